@@ -1,0 +1,1 @@
+//! All that AgentWire knows about each agent CLI, free of I/O.

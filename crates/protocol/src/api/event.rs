@@ -1,0 +1,47 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Instance, PermissionRequest, Timestamp};
+
+/// A text message of the `/api/events` WebSocket. Clients ignore types that they don't know.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    pub id: Uuid,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub body: EventBody,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", content = "data")]
+pub enum EventBody {
+    /// Comes first, and again whenever events may have been missed. It replaces all that the client holds.
+    #[serde(rename = "snapshot")]
+    Snapshot(Snapshot),
+    /// An instance was created or has changed.
+    #[serde(rename = "instance.updated")]
+    InstanceUpdated(Box<Instance>),
+    #[serde(rename = "instance.deleted")]
+    InstanceDeleted(Deleted),
+    #[serde(rename = "permission.requested")]
+    PermissionRequested(Box<PermissionRequest>),
+    #[serde(rename = "permission.settled")]
+    PermissionSettled(Box<PermissionRequest>),
+    /// Sent after 20 quiet seconds, since a browser cannot see pings.
+    #[serde(rename = "heartbeat")]
+    Heartbeat {},
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Snapshot {
+    /// Live instances first, then the newest ended ones, up to 1,000 in all.
+    pub instances: Vec<Instance>,
+    /// Pending requests, oldest first.
+    pub permissions: Vec<PermissionRequest>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Deleted {
+    pub id: Uuid,
+}

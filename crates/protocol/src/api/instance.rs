@@ -1,0 +1,138 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Capabilities, Timestamp};
+use crate::word_enum;
+
+/// One agent, or a plain shell, in one terminal.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Instance {
+    pub id: Uuid,
+    pub name: String,
+    pub owner_id: Uuid,
+    pub agent_type: String,
+    pub agent_display_name: String,
+    pub session_type: String,
+    pub mode: Mode,
+    pub roles: Vec<String>,
+    #[schema(required)]
+    pub model: Option<String>,
+    #[schema(required)]
+    pub project_id: Option<Uuid>,
+    #[schema(required)]
+    pub branch: Option<String>,
+    /// The working directory, as the agent sees it.
+    pub path: String,
+    pub location: Location,
+    #[schema(required)]
+    pub parent_id: Option<Uuid>,
+    pub gate: Gate,
+    pub warnings: Vec<String>,
+    pub status: Status,
+    /// Why it failed or stopped, when nobody asked it to.
+    #[schema(required)]
+    pub status_message: Option<String>,
+    pub state: State,
+    pub state_since: Timestamp,
+    #[schema(required)]
+    pub exit_code: Option<i32>,
+    /// The latest turn that has ended.
+    #[schema(required)]
+    pub last_turn: Option<Turn>,
+    pub capabilities: Capabilities,
+    pub created_at: Timestamp,
+}
+
+word_enum! {
+    Mode { Prompted = "prompted", Bypass = "bypass", Restricted = "restricted" }
+}
+
+word_enum! {
+    Location { Hosted = "hosted", External = "external" }
+}
+
+word_enum! {
+    /// What stops a tool call: our gate, the agent's own prompts, a gate that is not proven, or nothing.
+    Gate { Enforced = "enforced", Native = "native", Unverified = "unverified", None = "none" }
+}
+
+word_enum! {
+    /// `running` means ready for a prompt.
+    Status {
+        Starting = "starting",
+        Running = "running",
+        Unreachable = "unreachable",
+        Stopped = "stopped",
+        Error = "error",
+    }
+}
+
+impl Status {
+    pub const fn is_live(self) -> bool {
+        !matches!(self, Self::Stopped | Self::Error)
+    }
+}
+
+word_enum! {
+    State {
+        Working = "working",
+        PendingApproval = "pending_approval",
+        WaitingInput = "waiting_input",
+        Idle = "idle",
+        Unknown = "unknown",
+    }
+}
+
+word_enum! {
+    Outcome { Completed = "completed", Failed = "failed", Interrupted = "interrupted" }
+}
+
+/// One prompt and all that the agent did about it. Turns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Turn {
+    pub n: i32,
+    pub outcome: Outcome,
+    /// The agent's last message.
+    #[schema(required)]
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewInstance {
+    /// Unique among the owner's live instances. Made up if absent.
+    pub name: Option<String>,
+    /// An `agent_type` of `GET /api/agents`.
+    pub agent_type: Option<String>,
+    /// `standard` runs an agent and `bare` a login shell.
+    pub session_type: Option<String>,
+    pub mode: Option<Mode>,
+    pub model: Option<String>,
+    /// Submitted as turn 1, once the agent is ready.
+    pub prompt: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Prompt {
+    pub text: String,
+}
+
+word_enum! {
+    /// `queued` prompts are submitted as soon as the agent can take them.
+    Delivery { Delivered = "delivered", Queued = "queued" }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PromptReceipt {
+    pub delivery: Delivery,
+    /// The turn to `wait` for.
+    pub turn: i32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Output {
+    /// History and screen, without escape sequences.
+    pub text: String,
+}

@@ -1,0 +1,42 @@
+//! Bodies of the public HTTP API and of its event stream.
+
+mod account;
+mod agent;
+mod event;
+mod instance;
+mod permission;
+mod system;
+
+pub use account::*;
+pub use agent::*;
+pub use event::*;
+pub use instance::*;
+pub use permission::*;
+use serde::{Deserialize, Serialize};
+pub use system::*;
+use utoipa::ToSchema;
+
+pub type Timestamp = chrono::DateTime<chrono::Utc>;
+
+/// One page of a list.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it as `cursor` for the next page. Null on the last page.
+    #[schema(required)]
+    pub next_cursor: Option<String>,
+}
+
+/// An RFC 9457 error, sent as `application/problem+json`.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    pub title: String,
+    pub status: u16,
+    /// A stable name for the kind of error.
+    pub code: String,
+    /// The cause, for a person.
+    pub detail: String,
+    /// With `already_settled`: the request with its standing outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Box<PermissionRequest>>,
+}

@@ -1,0 +1,60 @@
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Variables;
+use crate::api::{Capabilities, Gate, State, Status, Timestamp, Turn};
+
+/// What is known of an instance before it starts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prepared {
+    /// The instance's scratch directory, as the agent will see it.
+    pub path: PathBuf,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StartSpec {
+    pub instance: Uuid,
+    /// Counts starts of this instance, from 1.
+    pub run: i32,
+    pub agent_type: String,
+    /// The working directory. It is made if it is missing.
+    pub path: PathBuf,
+    pub model: Option<String>,
+    /// Submitted as the next turn, once the agent is ready.
+    pub prompt: Option<String>,
+    /// The conversation to resume.
+    pub conversation: Option<String>,
+    /// The number of the last turn of earlier runs, or 0.
+    pub turns_before: i32,
+    /// The instance's own API token.
+    pub token: String,
+    /// What the admin lists by name, overlaid with the user's stored variables.
+    pub variables: Variables,
+    /// How long a gated call waits for a decision.
+    pub permission_timeout_seconds: u32,
+}
+
+/// The whole state of one run of an instance, so a repeated or dropped report does no harm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub instance: Uuid,
+    pub run: i32,
+    /// Grows with every report of this run, from 1.
+    pub revision: i64,
+    pub status: Status,
+    pub status_message: Option<String>,
+    pub state: State,
+    pub state_since: Timestamp,
+    pub gate: Gate,
+    pub warnings: Vec<String>,
+    pub exit_code: Option<i32>,
+    /// The highest turn that was submitted or queued.
+    pub latest_turn: i32,
+    /// The latest turn of this run that has ended. Every earlier one has ended too.
+    pub last_turn: Option<Turn>,
+    /// Set once the agent has a conversation that it could resume.
+    pub conversation: Option<String>,
+}

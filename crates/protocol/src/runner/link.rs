@@ -1,0 +1,57 @@
+//! Messages of the link, over which a runner reports and asks.
+//!
+//! A runner sends everything to every linked server, and again to each new link until it is answered. Every message
+//! is therefore safe to repeat.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Report;
+use crate::{api::Timestamp, tool::ToolCall};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromRunner {
+    /// Kept until [`ToRunner::Recorded`] names it or a later revision.
+    Report(Report),
+    /// Kept until its [`ToRunner::Verdict`], its deadline, or its withdrawal.
+    Ask(Ask),
+    /// The gate no longer waits, and the call did not run.
+    Withdraw { ask: Uuid },
+    /// Ends what a new link is sent first. Any other instance has ended, and any other ask was withdrawn.
+    Synced { live_instances: Vec<Uuid>, waiting_asks: Vec<Uuid> },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ask {
+    /// A UUIDv7 chosen by the runner. It becomes the id of the permission request.
+    pub id: Uuid,
+    pub instance: Uuid,
+    pub call: ToolCall,
+    /// The runner denies the call by itself at this time.
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToRunner {
+    Recorded {
+        instance: Uuid,
+        run: i32,
+        revision: i64,
+    },
+    /// The ask waits for a person.
+    Pending {
+        ask: Uuid,
+    },
+    /// `reason` is ready to give to the model.
+    Verdict {
+        ask: Uuid,
+        granted: bool,
+        reason: String,
+    },
+    #[serde(other)]
+    Unknown,
+}

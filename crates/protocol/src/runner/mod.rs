@@ -1,0 +1,100 @@
+//! The protocol between a server and a runner. Old runners outlive upgrades, so it only ever grows.
+//!
+//! The server opens one connection for each [`Call`], sends [`Hello`], and reads one [`Answer`]. Two calls then keep
+//! the connection: [`Call::Link`] and [`Call::Attach`].
+
+mod instance;
+mod link;
+pub mod wire;
+
+use std::collections::BTreeMap;
+
+pub use instance::*;
+pub use link::*;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{api::Person, terminal::Size};
+
+/// Changes only when the two sides could no longer understand each other.
+pub const VERSION: u32 = 1;
+
+pub type Variables = BTreeMap<String, String>;
+
+/// The first frame of every connection.
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    pub version: u32,
+    /// Proves that the caller is the server.
+    pub credential: String,
+    pub call: Call,
+}
+
+/// Each variant names the `T` of its [`Answer`].
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum Call {
+    /// `()`, then [`FromRunner`] and [`ToRunner`] messages until either side leaves.
+    Link,
+    /// `()`, then terminal bytes and [`crate::terminal`] messages. An ended instance shows its last screen and exits.
+    Attach { instance: Uuid, viewer: Viewer },
+    /// `Vec<`[`crate::api::Agent`]`>`, as they would start with these variables.
+    Agents { variables: Variables },
+    /// [`Prepared`]: checks that the agent can start, and changes nothing.
+    Prepare { instance: Uuid, agent_type: String, variables: Variables },
+    /// [`Report`], once the process exists. Readiness follows on the link.
+    Start(Box<StartSpec>),
+    /// [`crate::api::PromptReceipt`].
+    Prompt { instance: Uuid, text: String },
+    /// [`Report`], once the agent has been told.
+    Interrupt { instance: Uuid },
+    /// `String`: the last lines of history and screen, also for an ended instance.
+    Output { instance: Uuid, lines: usize },
+    /// [`Report`], once the whole process tree is gone.
+    Stop { instance: Uuid },
+    /// `()`: stops the instance and drops what the runner saved of it. Files that it made stay.
+    Forget { instance: Uuid },
+    /// `()`, once every instance has stopped and its report is saved. Then the runner exits.
+    Shutdown,
+}
+
+pub type Answer<T> = Result<T, Refusal>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub code: RefusalCode,
+    /// One line for the user: the cause and the cure.
+    pub detail: String,
+}
+
+impl Refusal {
+    pub fn new(code: RefusalCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RefusalCode {
+    Unauthorized,
+    /// A version or a call that this runner does not know.
+    Unsupported,
+    UnknownInstance,
+    NotRunning,
+    AgentMissing,
+    AgentSignedOut,
+    LimitReached,
+    #[serde(other)]
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Viewer {
+    pub person: Person,
+    /// The viewer's own size, which the PTY takes only once they type.
+    pub size: Option<Size>,
+    /// The viewer acknowledges what it has processed.
+    pub acks: bool,
+    /// Without this, input and sizes are ignored.
+    pub may_type: bool,
+}

@@ -1,0 +1,39 @@
+//! Tool calls, in the names that are the same for every agent.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub type Details = serde_json::Map<String, serde_json::Value>;
+
+/// Tools with a name of their own. Any other is `Tool {name}`, or `mcp__SERVER__TOOL`.
+const NAMED_TOOLS: [&str; 13] = [
+    "Bash",
+    "Read",
+    "Write",
+    "Edit",
+    "Glob",
+    "Grep",
+    "WebFetch",
+    "WebSearch",
+    "Task",
+    "TodoWrite",
+    "AskUserQuestion",
+    "ExitPlanMode",
+    "Tool",
+];
+
+pub fn is_tool_name(operation: &str) -> bool {
+    NAMED_TOOLS.contains(&operation) || operation.starts_with("mcp__")
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub operation: String,
+    pub details: Details,
+    /// Where the agent would run it.
+    pub cwd: Option<PathBuf>,
+    /// Every file or directory that the call names: absolute, with symlinks and `..` resolved where the agent runs.
+    /// Absent if any could not be resolved, and then nothing is allowed on the strength of a path.
+    pub resolved_paths: Option<Vec<PathBuf>>,
+}

@@ -1,0 +1,1 @@
+//! A live terminal: one PTY, its emulator and its viewers.

@@ -1,0 +1,1 @@
+//! The long-lived process inside one user's boundary.

@@ -1,0 +1,1 @@
+//! The boundary around each user, and the local launcher that builds it.

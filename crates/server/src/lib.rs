@@ -1,0 +1,1 @@
+//! The HTTP service: accounts, instances and permission requests.

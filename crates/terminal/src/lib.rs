@@ -1,0 +1,1 @@
+//! Terminal emulation, snapshots and viewer pacing, free of I/O.
