@@ -1,0 +1,78 @@
+import { randomUUID } from "node:crypto";
+import type { WireFormat } from "./wire.ts";
+
+type Content = string | Block[];
+type Block =
+  { type: "text"; text: string } | { type: "tool_result"; tool_use_id: string; content?: Content; is_error?: boolean };
+
+interface Body {
+  model: string;
+  messages: { role: string; content: Content }[];
+  tools?: unknown[];
+}
+
+const USAGE = { input_tokens: 100, output_tokens: 10 };
+
+const blocksOf = (content: Content): Block[] =>
+  typeof content === "string" ? [{ type: "text", text: content }] : content;
+
+const textsOf = (content: Content): string[] =>
+  blocksOf(content).flatMap((block) => (block.type === "text" ? [block.text] : []));
+
+/** The streaming Messages API, as Claude Code uses it. */
+export const anthropic: WireFormat = {
+  serves: (path) => path === "/v1/messages",
+
+  environment: (url) => ({
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: "sk-ant-dummy-key-for-the-scripted-model",
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+  }),
+
+  read(body) {
+    const { messages, tools } = body as Body;
+    const lastReply = messages.findLastIndex((message) => message.role === "assistant");
+    const news = messages.slice(lastReply + 1).flatMap((message) => blocksOf(message.content));
+    const results = news
+      .filter((block) => block.type === "tool_result")
+      .map((block) => ({
+        callId: block.tool_use_id,
+        text: textsOf(block.content ?? []).join("\n"),
+        isError: block.is_error ?? false,
+      }));
+    return { body, texts: textsOf(news), results, aside: !tools?.length };
+  },
+
+  async reply(response, request, { pieces, calls }) {
+    const emit = (type: string, fields: object = {}) =>
+      response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
+    let index = -1;
+    const openBlock = (block: object) => emit("content_block_start", { index: ++index, content_block: block });
+    const addToBlock = (delta: object) => emit("content_block_delta", { index, delta });
+    const closeBlock = () => emit("content_block_stop", { index });
+
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    const { model } = request.body as Body;
+    emit("message_start", {
+      message: { id: `msg_${randomUUID()}`, type: "message", role: "assistant", model, content: [], usage: USAGE },
+    });
+    for await (const text of pieces) {
+      if (index < 0) openBlock({ type: "text", text: "" });
+      addToBlock({ type: "text_delta", text });
+    }
+    if (index >= 0) closeBlock();
+    for (const { id, name, input } of calls) {
+      openBlock({ type: "tool_use", id, name, input: {} });
+      addToBlock({ type: "input_json_delta", partial_json: JSON.stringify(input) });
+      closeBlock();
+    }
+    emit("message_delta", { delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" }, usage: USAGE });
+    emit("message_stop");
+    response.end();
+  },
+
+  fail(response, { status, message }) {
+    response.writeHead(status, { "content-type": "application/json", "x-should-retry": "false" });
+    response.end(JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } }));
+  },
+};

@@ -1,0 +1,34 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { defineConfig } from "@playwright/test";
+
+if (!process.env.E2E_ISOLATED) {
+  throw new Error("These tests start real agents, so they run only in namespaces of their own: use scripts/e2e.");
+}
+
+/** A snap cannot start in the tests' namespaces. With no other Chromium, Playwright uses its own download. */
+function findChromium(): string | undefined {
+  const directories = process.env.PATH?.split(delimiter).filter((directory) => !directory.startsWith("/snap/")) ?? [];
+  const candidates = directories.map((directory) => join(directory, "chromium"));
+  return candidates.find(existsSync);
+}
+
+export default defineConfig({
+  forbidOnly: Boolean(process.env.CI),
+  workers: 1,
+  reporter: "list",
+  // Only a failing test waits this long, so the limits allow for a loaded machine.
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
+  projects: [
+    { name: "e2e", testDir: "e2e" },
+    {
+      name: "browser",
+      testDir: "browser",
+      use: {
+        screenshot: "only-on-failure",
+        launchOptions: { executablePath: findChromium(), args: ["--disable-quic"] },
+      },
+    },
+  ],
+});
