@@ -1,0 +1,52 @@
+# Each target installs what it needs. docs/testing.md describes them.
+
+# The queries are checked against .sqlx/, so a DATABASE_URL meant for the server plays no part in a build.
+export SQLX_OFFLINE := true
+
+NODE_MODULES := node_modules/.package-lock.json
+TEST_AGENTS := tests/agents/node_modules/.package-lock.json
+PORTAL := web/dist/index.html
+PORTAL_SOURCES := $(shell find web -name dist -prune -o -name node_modules -prune -o -type f -print)
+
+.PHONY: run demo test lint bench debug release setup
+
+run: release
+	target/release/agentwire agents install claude
+	target/release/agentwire serve
+
+demo: debug $(TEST_AGENTS)
+	@scripts/without-agents node --import tsx tests/demo/main.ts
+
+test: debug $(TEST_AGENTS)
+	@scripts/setup test
+	cargo test --locked --workspace
+	npm test --workspace web
+	scripts/e2e
+
+lint: $(PORTAL)
+	@scripts/setup lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	npx biome ci --error-on-warnings
+	npx tsc --project web
+	npx tsc --project tests
+	shellcheck scripts/* .ci/run
+	scripts/sqlx-prepare --check
+
+debug: $(PORTAL)
+	cargo build --locked
+
+release: $(PORTAL)
+	cargo build --locked --release
+
+setup:
+	@scripts/setup
+
+$(PORTAL): $(NODE_MODULES) $(PORTAL_SOURCES)
+	npm run build --workspace web
+
+$(NODE_MODULES): package-lock.json | setup
+	npm ci
+
+$(TEST_AGENTS): tests/agents/package-lock.json | setup
+	npm ci --prefix tests/agents
