@@ -1,0 +1,100 @@
+import { useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { useLocationProperty } from "wouter/use-browser-location";
+import { api } from "../api/client";
+import { unwrap } from "../api/problem";
+import { type Fields, Input } from "../ui/Form";
+import { Notice } from "../ui/Notice";
+import { Entrance, EntranceForm } from "./Entrance";
+
+/** The server's own minimum, checked here to save a round trip. */
+const SHORTEST_PASSWORD = 10;
+
+const useLinkSecret = () => useLocationProperty(() => location.hash.slice(1));
+
+/** Undefined while it is not known. The forms work without it. */
+function useSetupRequired(): boolean | undefined {
+  return useQuery({ queryKey: ["setup"], queryFn: () => unwrap(api.GET("/api/setup")) }).data?.required;
+}
+
+function NewPassword() {
+  return (
+    <Input
+      label="Password"
+      name="password"
+      type="password"
+      autoComplete="new-password"
+      minLength={SHORTEST_PASSWORD}
+      hint={`${SHORTEST_PASSWORD} characters or more.`}
+    />
+  );
+}
+
+function UseTheSetupLink() {
+  return (
+    <Notice tone="info">
+      This server has no account yet. Open the whole set-up link that <code>agentwire serve</code> printed when it
+      started.
+    </Notice>
+  );
+}
+
+export function SignInPage() {
+  const setupRequired = useSetupRequired();
+  const signIn = ({ text }: Fields) =>
+    unwrap(api.POST("/api/auth/login", { body: { email: text("email"), password: text("password") } }));
+  return (
+    <Entrance title="Sign in" lead="Your agents are where you left them.">
+      {setupRequired && <UseTheSetupLink />}
+      <EntranceForm action="Sign in" submit={signIn}>
+        <Input label="Email" name="email" type="email" autoComplete="username" autoFocus />
+        <Input label="Password" name="password" type="password" autoComplete="current-password" />
+      </EntranceForm>
+    </Entrance>
+  );
+}
+
+export function SetupPage() {
+  const secret = useLinkSecret();
+  const setupRequired = useSetupRequired();
+  const create = ({ text }: Fields) =>
+    unwrap(
+      api.POST("/api/setup", {
+        body: { secret, name: text("name"), email: text("email"), password: text("password") },
+      }),
+    );
+  return (
+    <Entrance title="Create the first admin" lead="This account runs agents and invites the rest of your team.">
+      {setupRequired === false ? (
+        <Notice tone="info">
+          This server is already set up. <Link href="/sign-in">Sign in</Link> instead.
+        </Notice>
+      ) : secret ? (
+        <EntranceForm action="Create admin" submit={create}>
+          <Input label="Name" name="name" autoComplete="name" autoFocus />
+          <Input label="Email" name="email" type="email" autoComplete="username" />
+          <NewPassword />
+        </EntranceForm>
+      ) : (
+        <UseTheSetupLink />
+      )}
+    </Entrance>
+  );
+}
+
+export function InvitePage() {
+  const secret = useLinkSecret();
+  const accept = ({ text }: Fields) =>
+    unwrap(api.POST("/api/auth/invite", { body: { secret, password: text("password") } }));
+  return (
+    <Entrance title="Join your team" lead="Choose a password. You will sign in with it and your email.">
+      {secret ? (
+        <EntranceForm action="Join" submit={accept}>
+          <NewPassword />
+        </EntranceForm>
+      ) : (
+        <Notice tone="warning">This invite link is cut short. Open all of it, with the part after the #.</Notice>
+      )}
+    </Entrance>
+  );
+}

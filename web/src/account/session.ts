@@ -1,0 +1,30 @@
+import { useQuery } from "@tanstack/react-query";
+import { ME_KEY, queryClient } from "../api/cache";
+import { api } from "../api/client";
+import { unwrap } from "../api/problem";
+import type { User } from "../api/types";
+import { baseUrl } from "../api/urls";
+
+/** The user, or null for nobody. */
+export function useMe() {
+  return useQuery({
+    queryKey: ME_KEY,
+    queryFn: async (): Promise<User | null> => {
+      const call = api.GET("/api/me");
+      const answer = await call.catch(() => undefined);
+      return answer?.response.status === 401 ? null : unwrap(call);
+    },
+  });
+}
+
+/** Drops what was cached for whoever used this tab before. */
+export function beginSession(user: User) {
+  queryClient.clear();
+  queryClient.setQueryData(ME_KEY, user);
+}
+
+export async function signOut() {
+  await unwrap(api.POST("/api/auth/logout"));
+  // A full load leaves nothing of this user in memory.
+  location.assign(`${baseUrl}/sign-in`);
+}

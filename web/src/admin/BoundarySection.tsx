@@ -1,0 +1,67 @@
+import { useQuery } from "@tanstack/react-query";
+import { api } from "../api/client";
+import { unwrap } from "../api/problem";
+import type { Boundary } from "../api/types";
+import { Notice } from "../ui/Notice";
+import { Row, Section } from "../ui/Page";
+import { Loaded } from "../ui/States";
+
+const NETWORKS: Record<Boundary["network"], string> = {
+  private: "Outbound access, but not this host’s loopback.",
+  offline: "No outbound access, and not this host’s loopback.",
+  shared: "Users share this host’s network, and can reach its loopback.",
+};
+
+export function BoundarySection() {
+  const system = useQuery({ queryKey: ["system"], queryFn: () => unwrap(api.GET("/api/system")) });
+  return (
+    <Section
+      title="Boundary"
+      about="What separates users on this machine. The server tried each layer when it started."
+    >
+      <Loaded query={system}>
+        {({ version, boundary: { sandboxed, own_uid, network, limits } }) => (
+          <>
+            <ul className="rows">
+              <Layer
+                on={sandboxed}
+                title="Sandbox"
+                detail={
+                  sandboxed
+                    ? "Each user sees only their own files and processes."
+                    : "Without it there can be one account only."
+                }
+              />
+              <Layer
+                on={own_uid}
+                title="A uid for each user"
+                detail={
+                  own_uid
+                    ? "The kernel keeps their files and processes apart."
+                    : "All users’ processes run under the server’s account."
+                }
+              />
+              <Layer on={network !== "shared"} title="Private network" detail={NETWORKS[network]} />
+            </ul>
+            {limits.map((limit) => (
+              <Notice key={limit} tone="warning">
+                {limit}
+              </Notice>
+            ))}
+            <p className="panel-foot hint">AgentWire {version}</p>
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function Layer({ on, title, detail }: { on: boolean; title: string; detail: string }) {
+  return (
+    <Row title={title} detail={detail}>
+      <span className="condition" data-tone={on ? "ready" : "attention"}>
+        {on ? "On" : "Off"}
+      </span>
+    </Row>
+  );
+}

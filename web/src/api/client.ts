@@ -1,0 +1,27 @@
+import createClient from "openapi-fetch";
+import { ME_KEY, queryClient } from "./cache";
+import { withRefresh } from "./refresh";
+import type { paths } from "./schema.gen";
+import { baseUrl } from "./urls";
+
+export const api = createClient<paths>({
+  baseUrl,
+  fetch: withRefresh(
+    (request) => fetch(request),
+    `${baseUrl}/api/auth/refresh`,
+    () => queryClient.setQueryData(ME_KEY, null),
+  ),
+});
+
+/** The options of a call to a route with an `{id}`. */
+export const byId = (id: string) => ({ params: { path: { id } } });
+
+/**
+ * A browser hides why a WebSocket was refused. An ordinary call finds out: it renews an expired
+ * cookie for the socket's next try, or ends a revoked login.
+ */
+export function checkLogin() {
+  api.GET("/api/me").catch(() => {
+    // The socket is already retrying, and shows that the server is away.
+  });
+}

@@ -1,0 +1,91 @@
+import "./approvals.css";
+import { type ReactNode, useId, useMemo } from "react";
+import { Link } from "wouter";
+import type { PermissionRequest } from "../api/types";
+import { useNow } from "../lib/clock";
+import { formatCountdown } from "../lib/format";
+import { Icon } from "../ui/Icon";
+import { Notice } from "../ui/Notice";
+import { describeDetails, headline } from "./describe";
+import { ExactText, Revealed } from "./ExactText";
+import { hasHidden } from "./text";
+
+const SOURCES: Record<PermissionRequest["source"], string> = {
+  gate: "Gate: the agent’s real call, held for you",
+  api: "API: only the caller’s word for what it will do",
+};
+
+/** A request in full. `children` come last, so that nobody reaches Allow without passing all of it. */
+export function ApprovalCard({ request, children }: { request: PermissionRequest; children: ReactNode }) {
+  const titleId = useId();
+  const { details, deceptive } = useMemo(() => {
+    const details = describeDetails(request.details);
+    const texts = [request.operation, request.cwd ?? "", ...details.flatMap(({ label, text }) => [label, text])];
+    return { details, deceptive: texts.some(hasHidden) };
+  }, [request]);
+
+  return (
+    <article className="card" data-status={request.status} aria-labelledby={titleId} tabIndex={-1}>
+      <header className="card-head">
+        <h2 id={titleId}>
+          <Link href={`/approvals/${request.id}`}>
+            <Revealed text={headline(request.operation)} />
+          </Link>
+        </h2>
+        {request.status === "pending" && <TimeLeft until={request.expires_at} />}
+      </header>
+      {deceptive && (
+        <Notice tone="warning">
+          This request has hidden or direction-changing characters. Each is shown by its code.
+        </Notice>
+      )}
+      <dl className="card-details">
+        {details.map(({ key, label, text, look }) => (
+          <div key={key}>
+            <dt>
+              <Revealed text={label} />
+            </dt>
+            <dd>
+              <ExactText text={text} look={look} />
+            </dd>
+          </div>
+        ))}
+      </dl>
+      <Origin request={request} />
+      {children}
+    </article>
+  );
+}
+
+function Origin({ request: { instance_id, instance_name, cwd, source } }: { request: PermissionRequest }) {
+  return (
+    <dl className="card-origin">
+      {instance_name && (
+        <>
+          <dt>Instance</dt>
+          <dd>{instance_id ? <Link href={`/instances/${instance_id}`}>{instance_name}</Link> : instance_name}</dd>
+        </>
+      )}
+      {cwd && (
+        <>
+          <dt>Directory</dt>
+          <dd className="mono">
+            <Revealed text={cwd} />
+          </dd>
+        </>
+      )}
+      <dt>Source</dt>
+      <dd>{SOURCES[source]}</dd>
+    </dl>
+  );
+}
+
+function TimeLeft({ until }: { until: string }) {
+  const now = useNow(1000);
+  return (
+    <span className="time-left" role="timer">
+      <Icon name="clock" />
+      {formatCountdown(Date.parse(until) - now)} left
+    </span>
+  );
+}

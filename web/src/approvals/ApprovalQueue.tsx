@@ -1,0 +1,32 @@
+import { useState } from "react";
+import type { PermissionRequest } from "../api/types";
+import { plural } from "../lib/format";
+import { IconButton } from "../ui/Button";
+import { ApprovalCard } from "./ApprovalCard";
+import { DecisionForm } from "./DecisionForm";
+import { Outcome } from "./Outcome";
+
+/** The oldest `limit` of the requests, as cards. It never moves the keyboard focus. */
+export function ApprovalQueue({ requests, limit }: { requests: PermissionRequest[]; limit: number }) {
+  const [tooLate, setTooLate] = useState<PermissionRequest>();
+  if (requests.length === 0 && !tooLate) return null;
+  return (
+    <section className="queue" aria-label="Requests waiting for you">
+      {tooLate && (
+        <div className="queue-note">
+          <span>Your answer came too late.</span>
+          <IconButton icon="close" label="Dismiss" onClick={() => setTooLate(undefined)} />
+          <Outcome request={tooLate} />
+        </div>
+      )}
+      {requests.slice(0, limit).map((request, index) => (
+        <ApprovalCard key={request.id} request={request}>
+          <DecisionForm id={request.id} place={`${index} ${tooLate?.id}`} onTooLate={setTooLate} />
+        </ApprovalCard>
+      ))}
+      {requests.length > limit && (
+        <p className="queue-note">{plural(requests.length - limit, "more request")} waiting</p>
+      )}
+    </section>
+  );
+}

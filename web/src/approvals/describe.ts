@@ -1,0 +1,56 @@
+import type { PermissionRequest } from "../api/types";
+
+export interface Detail {
+  key: string;
+  label: string;
+  text: string;
+  look: "code" | "removed" | "added" | "aside";
+}
+
+const HEADLINES = new Map([
+  ["Bash", "Run a command"],
+  ["Write", "Write a file"],
+  ["Edit", "Edit a file"],
+  ["Read", "Read a file"],
+  ["Glob", "List files"],
+  ["Grep", "Search in files"],
+  ["WebFetch", "Fetch a web page"],
+  ["WebSearch", "Search the web"],
+  ["Task", "Start a subagent"],
+  ["TodoWrite", "Update the todo list"],
+  ["AskUserQuestion", "Ask you a question"],
+  ["ExitPlanMode", "Carry out a plan"],
+  ["Tool", "Use a tool"],
+]);
+
+export const headline = (operation: string) => HEADLINES.get(operation) ?? operation;
+
+/** In the order in which they are shown. */
+const KNOWN_DETAILS: Omit<Detail, "text">[] = [
+  { key: "command", label: "Command", look: "code" },
+  { key: "file_path", label: "File", look: "code" },
+  { key: "url", label: "Address", look: "code" },
+  { key: "old_string", label: "Old text", look: "removed" },
+  { key: "new_string", label: "New text", look: "added" },
+  { key: "content", label: "Content", look: "added" },
+  { key: "description", label: "Described by the requester as", look: "aside" },
+];
+
+/** With more unknown keys than this, or a longer one, they are shown as one block of JSON that can be paged. */
+const MOST_OTHER_KEYS = 6;
+const LONGEST_KEY = 40;
+
+const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+
+/** Every part of the input, since a decision binds all of it. */
+export function describeDetails(details: PermissionRequest["details"]): Detail[] {
+  const known = KNOWN_DETAILS.filter(({ key }) => key in details).map((detail) => ({
+    ...detail,
+    text: asText(details[detail.key]),
+  }));
+  const others = Object.entries(details).filter(([key]) => !known.some((detail) => detail.key === key));
+  if (others.length > MOST_OTHER_KEYS || others.some(([key]) => key.length > LONGEST_KEY)) {
+    return [...known, { key: "", label: "Other input", look: "code", text: asText(Object.fromEntries(others)) }];
+  }
+  return [...known, ...others.map(([key, value]): Detail => ({ key, label: key, look: "aside", text: asText(value) }))];
+}

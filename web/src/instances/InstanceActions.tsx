@@ -1,0 +1,74 @@
+import { useMutation } from "@tanstack/react-query";
+import { useLocation } from "wouter";
+import { api, byId } from "../api/client";
+import { unwrap } from "../api/problem";
+import type { Instance } from "../api/types";
+import { useFlash } from "../lib/useFlash";
+import { publish } from "../live/store";
+import { Button } from "../ui/Button";
+import { ConfirmButton } from "../ui/Dialog";
+import { isLive } from "./condition";
+
+/** A phone shows only the icon. */
+const label = (text: string) => <span className="wide-only">{text}</span>;
+
+export function InstanceActions({ instance }: { instance: Instance }) {
+  const { id, name } = instance;
+  const [, navigate] = useLocation();
+  const [failure, flash] = useFlash();
+  const act = (action: "interrupt" | "stop" | "restart") => unwrap(api.POST(`/api/instances/{id}/${action}`, byId(id)));
+  const atOnce = useMutation({ mutationFn: act, onError: (error) => flash(error.message) });
+  const remove = async () => {
+    await unwrap(api.DELETE("/api/instances/{id}", byId(id)));
+    navigate("/", { replace: true });
+    publish({ type: "instance.deleted", data: { id } });
+  };
+
+  return (
+    <div className="workbench-actions">
+      {isLive(instance) ? (
+        <>
+          <Button icon="pause" busy={atOnce.isPending} onClick={() => atOnce.mutate("interrupt")}>
+            {label("Interrupt")}
+          </Button>
+          <ConfirmButton
+            icon="restart"
+            title={`Restart ${name}?`}
+            consequence="Its processes end and it starts again, in the same directory."
+            verb="Restart"
+            run={() => act("restart")}
+          >
+            {label("Restart")}
+          </ConfirmButton>
+          <ConfirmButton
+            icon="stop"
+            title={`Stop ${name}?`}
+            consequence="All of its processes end. Its files and last screen stay, and you can restart it."
+            verb="Stop"
+            run={() => act("stop")}
+          >
+            {label("Stop")}
+          </ConfirmButton>
+        </>
+      ) : (
+        <Button tone="primary" icon="restart" busy={atOnce.isPending} onClick={() => atOnce.mutate("restart")}>
+          Restart
+        </Button>
+      )}
+      <ConfirmButton
+        icon="trash"
+        title={`Delete ${name}?`}
+        consequence="Its processes end and its terminal history is removed. This can’t be undone."
+        verb="Delete"
+        run={remove}
+      >
+        {label("Delete")}
+      </ConfirmButton>
+      {failure && (
+        <div className="toast" role="alert">
+          {failure}
+        </div>
+      )}
+    </div>
+  );
+}

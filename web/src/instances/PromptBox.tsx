@@ -1,0 +1,65 @@
+import { useMutation } from "@tanstack/react-query";
+import { type KeyboardEvent, useState } from "react";
+import { api, byId } from "../api/client";
+import { idempotent } from "../api/idempotent";
+import { unwrap } from "../api/problem";
+import type { Instance } from "../api/types";
+import { hasTouchScreen } from "../lib/device";
+import { useFlash } from "../lib/useFlash";
+import { IconButton } from "../ui/Button";
+import { Form } from "../ui/Form";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { isLive } from "./condition";
+
+const postPrompt = (id: string) =>
+  idempotent((options: { body: { text: string } }) =>
+    unwrap(api.POST("/api/instances/{id}/prompt", { ...byId(id), ...options })),
+  );
+
+/** An ordinary text box, where autocorrect and input methods work. Sending from it never resizes the terminal. */
+export function PromptBox({ instance }: { instance: Instance }) {
+  const [text, setText] = useState("");
+  const [note, flash] = useFlash();
+  const [post] = useState(() => postPrompt(instance.id));
+  const send = useMutation({
+    mutationFn: post,
+    onSuccess({ delivery }) {
+      setText("");
+      if (delivery === "queued") flash("Queued. It will be sent as soon as the agent can take it.");
+    },
+  });
+  const live = isLive(instance);
+  const sendable = live && text.trim() !== "" && !send.isPending;
+  const submit = () => sendable && send.mutate({ text });
+
+  // A phone has no Shift-Enter, so there Enter makes a new line.
+  const sendOnEnter = (event: KeyboardEvent) => {
+    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing || hasTouchScreen()) return;
+    event.preventDefault();
+    submit();
+  };
+
+  return (
+    <div className="prompt-slot">
+      <Form className="prompt" onSubmit={submit}>
+        <ErrorNotice error={send.error} />
+        {note && <Notice tone="info">{note}</Notice>}
+        <textarea
+          className="input"
+          aria-label="Prompt"
+          placeholder={live ? `Send to ${instance.agent_display_name}` : "Restart to send a prompt"}
+          rows={1}
+          disabled={!live}
+          readOnly={send.isPending}
+          value={text}
+          onChange={(event) => {
+            setText(event.target.value);
+            send.reset();
+          }}
+          onKeyDown={sendOnEnter}
+        />
+        <IconButton type="submit" tone="primary" icon="send" label="Send" busy={!sendable} />
+      </Form>
+    </div>
+  );
+}

@@ -1,0 +1,29 @@
+import type { Instance } from "../api/types";
+import { Icon } from "../ui/Icon";
+import { conditionOf } from "./condition";
+
+export function ConditionBadge({ instance }: { instance: Instance }) {
+  const { label, tone } = conditionOf(instance);
+  return (
+    <span className="condition" data-tone={tone}>
+      {label}
+    </span>
+  );
+}
+
+const GATES: Record<Instance["gate"], [label: string, meaning: string]> = {
+  enforced: ["Gate enforced", "Each tool call waits for a decision."],
+  native: ["Agent’s own prompts", "The agent asks in its terminal. AgentWire does not hold its tool calls."],
+  unverified: ["Gate unverified", "It is not proven that tool calls wait for a decision."],
+  none: ["No gate", "What runs here is not held for approval."],
+};
+
+export function GateBadge({ gate }: Pick<Instance, "gate">) {
+  const [label, meaning] = GATES[gate];
+  return (
+    <span className="gate" data-gate={gate} title={meaning}>
+      <Icon name="shield" />
+      {label}
+    </span>
+  );
+}

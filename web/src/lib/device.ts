@@ -1,0 +1,3 @@
+export const hasTouchScreen = () => matchMedia("(pointer: coarse)").matches;
+
+export const isApple = () => /Mac|iPhone|iPad/.test(navigator.userAgent);

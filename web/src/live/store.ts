@@ -1,0 +1,67 @@
+import { useSyncExternalStore } from "react";
+import { queryClient } from "../api/cache";
+import { checkLogin } from "../api/client";
+import { LastingSocket, type LinkState } from "../api/socket";
+import type { EventBody, ServerEvent } from "../api/types";
+import { socketUrl } from "../api/urls";
+import { syncClock } from "../lib/clock";
+import { applyEvent, type LiveState } from "./state";
+
+let state: LiveState | undefined;
+let link: LinkState = "connecting";
+const listeners = new Set<() => void>();
+
+function subscribe(listener: () => void) {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+function notify() {
+  for (const listener of listeners) listener();
+}
+
+export const requestKey = (id: string) => ["request", id];
+export const instanceKey = (id: string) => ["instance", id];
+
+/** Applies an event from the stream, or one that the answer to a call has proved. */
+export function publish(event: EventBody) {
+  if (event.type === "snapshot" && state) void queryClient.invalidateQueries();
+  if (event.type === "instance.deleted") void queryClient.resetQueries({ queryKey: instanceKey(event.data.id) });
+  if (event.type === "permission.settled" && queryClient.getQueryState(requestKey(event.data.id))) {
+    // A fetch that is still on its way may say "pending".
+    void queryClient.cancelQueries({ queryKey: requestKey(event.data.id) }, { revert: false, silent: true });
+    queryClient.setQueryData(requestKey(event.data.id), event.data);
+  }
+  state = applyEvent(state, event);
+  notify();
+}
+
+/** Follows `/api/events` until the returned function is called, which also forgets all that it held. */
+export function followEvents(): () => void {
+  const socket = new LastingSocket({
+    url: () => socketUrl("/api/events"),
+    onLost: checkLogin,
+    onState(next) {
+      link = next;
+      notify();
+    },
+    onMessage(data) {
+      const event: ServerEvent = JSON.parse(data as string);
+      if (event.type === "snapshot" || event.type === "heartbeat") syncClock(event.at);
+      publish(event);
+    },
+  });
+  socket.start();
+  return () => {
+    socket.stop();
+    state = undefined;
+  };
+}
+
+/** Undefined until the first snapshot. */
+export const useInstances = () => useSyncExternalStore(subscribe, () => state?.instances);
+
+const NONE: LiveState["pending"] = [];
+export const usePending = () => useSyncExternalStore(subscribe, () => state?.pending ?? NONE);
+
+export const useEventLink = () => useSyncExternalStore(subscribe, () => link);

@@ -1,0 +1,63 @@
+import { lazy } from "react";
+import { Link, Route, Router, Switch } from "wouter";
+import { InvitePage, SetupPage, SignInPage } from "../account/pages";
+import { basePath } from "../api/urls";
+import { ApprovalPage } from "../approvals/ApprovalPage";
+import { HomePage } from "../instances/HomePage";
+import { Page } from "../ui/Page";
+import { Blank } from "../ui/States";
+import { Shell } from "./Shell";
+
+// An approval link is often opened on a slow phone, so it loads none of these.
+const AdminPage = lazy(() => import("../admin/AdminPage"));
+const AuditPage = lazy(() => import("../audit/AuditPage"));
+const InstancePage = lazy(() => import("../instances/InstancePage"));
+const NewInstancePage = lazy(() => import("../instances/NewInstancePage"));
+const SettingsPage = lazy(() => import("../settings/SettingsPage"));
+
+export function App() {
+  return (
+    <Router base={basePath}>
+      <Switch>
+        <Route path="/setup" component={SetupPage} />
+        <Route path="/invite" component={InvitePage} />
+        <Route path="/sign-in" component={SignInPage} />
+        <Route>
+          <Shell>
+            <SignedInRoutes />
+          </Shell>
+        </Route>
+      </Switch>
+    </Router>
+  );
+}
+
+function SignedInRoutes() {
+  return (
+    <Switch>
+      <Route path="/" component={HomePage} />
+      <Route path="/instances/new" component={NewInstancePage} />
+      <Route path="/instances/:id">{({ id }) => <InstancePage key={id} id={id} />}</Route>
+      <Route path="/approvals/:id">{({ id }) => <ApprovalPage key={id} id={id} />}</Route>
+      <Route path="/settings" component={SettingsPage} />
+      <Route path="/admin" component={AdminPage} />
+      <Route path="/audit" component={AuditPage} />
+      <Route component={NotFound} />
+    </Switch>
+  );
+}
+
+function NotFound() {
+  const home = (
+    <Link href="/" className="button button-plain">
+      Go to your instances
+    </Link>
+  );
+  return (
+    <Page title="Not found">
+      <Blank title="There is no page at this address" action={home}>
+        The link may be mistyped or cut short.
+      </Blank>
+    </Page>
+  );
+}

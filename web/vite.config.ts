@@ -1,0 +1,11 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Assets resolve against <base>, which the server rewrites when it runs under a sub-path.
+  base: "./",
+  plugins: [react()],
+  // The content security policy refuses fonts in data: URLs.
+  build: { assetsInlineLimit: 0 },
+  server: { proxy: { "/api": { target: "http://127.0.0.1:8765", ws: true } } },
+});
