@@ -12,6 +12,7 @@ pub struct User {
     pub name: String,
     pub admin: bool,
     pub disabled: bool,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
 }
 
@@ -99,6 +100,7 @@ pub struct NewToken {
     pub name: String,
     pub scopes: Vec<Scope>,
     /// 90 days from now by default.
+    #[schema(value_type = Option<String>, format = DateTime)]
     pub expires_at: Option<Timestamp>,
 }
 
@@ -107,10 +109,12 @@ pub struct ApiToken {
     pub id: Uuid,
     pub name: String,
     pub scopes: Vec<Scope>,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
     /// Accurate to a minute.
-    #[schema(required)]
+    #[schema(required, value_type = Option<String>, format = DateTime)]
     pub last_used_at: Option<Timestamp>,
 }
 
@@ -132,5 +136,6 @@ pub struct VariableValue {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Variable {
     pub name: String,
+    #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
 }

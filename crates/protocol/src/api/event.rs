@@ -8,6 +8,7 @@ use super::{Instance, PermissionRequest, Timestamp};
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     pub id: Uuid,
+    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     #[serde(flatten)]
     pub body: EventBody,

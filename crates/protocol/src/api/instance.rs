@@ -34,6 +34,7 @@ pub struct Instance {
     #[schema(required)]
     pub status_message: Option<String>,
     pub state: State,
+    #[schema(value_type = String, format = DateTime)]
     pub state_since: Timestamp,
     #[schema(required)]
     pub exit_code: Option<i32>,
@@ -41,6 +42,7 @@ pub struct Instance {
     #[schema(required)]
     pub last_turn: Option<Turn>,
     pub capabilities: Capabilities,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
 }
 

@@ -32,9 +32,11 @@ pub struct PermissionRequest {
     pub reason: Option<String>,
     #[schema(required)]
     pub decided_by: Option<Person>,
+    #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
-    #[schema(required)]
+    #[schema(required, value_type = Option<String>, format = DateTime)]
     pub settled_at: Option<Timestamp>,
 }
 

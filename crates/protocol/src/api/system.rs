@@ -37,6 +37,7 @@ word_enum! {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditEvent {
     pub id: Uuid,
+    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     /// Such as `login.created` or `permission.granted`.
     pub action: String,
