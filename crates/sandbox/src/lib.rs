@@ -1,1 +1,20 @@
 //! The boundary around each user, and the local launcher that builds it.
+//!
+//! ```text
+//! server ── launcher (as root only) ── keeper ── bwrap ── runner ── PTY ── nested bwrap ── agent
+//! ```
+//!
+//! [`Host`] decides once what sandboxes see. A keeper holds one user's sandbox open from outside, and [`inside`] is
+//! the runner's end.
+
+mod channel;
+mod forward;
+mod host;
+pub mod inside;
+mod keeper;
+mod os;
+mod plan;
+
+pub use host::{Host, RunnerSpec, Settings, launcher_main, server_dir};
+pub use inside::stages::nest_main;
+pub use keeper::keeper_main;

@@ -1,0 +1,64 @@
+//! The sandbox of one instance, inside its user's. It adds processes, devices and an `/etc` of the instance's own.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+use anyhow::ensure;
+
+use super::{Boot, stages};
+use crate::plan::at;
+
+pub struct Nest {
+    pub argv: Vec<OsString>,
+    /// The command's whole environment.
+    pub env: BTreeMap<String, String>,
+    pub cwd: PathBuf,
+    /// Each a source in `run_dir`, and a target such as `/etc/claude-code`.
+    pub read_only: Vec<(PathBuf, PathBuf)>,
+}
+
+/// To be run unchanged as the child of a PTY, from a thread that lasts.
+pub struct Nested {
+    pub argv: Vec<OsString>,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Boot {
+    /// Wraps a command. It leads its own session on the PTY, its exit code passes through, and all that it started
+    /// ends with it.
+    pub fn nest(&self, nest: Nest) -> anyhow::Result<Nested> {
+        let Some(bwrap) = &self.bwrap else {
+            ensure!(nest.read_only.is_empty(), "this agent's gate needs a sandbox; ask the admin to set up bubblewrap");
+            return Ok(Nested { argv: nest.argv, env: nest.env });
+        };
+        let words = |line: String| line.split(' ').map(OsString::from).collect::<Vec<_>>();
+        let mut wrapper = vec![bwrap.into()];
+        // A new /dev keeps siblings' terminals out of reach.
+        wrapper.extend(words(format!(
+            "--unshare-user --unshare-pid --unshare-ipc --die-with-parent --dev-bind / / --proc /proc --dev /dev \
+             --ro-bind {run} {run} --tmpfs {state} --remount-ro {state} --tmpfs /etc",
+            run = at::RUN,
+            state = at::STATE,
+        )));
+        for entry in std::fs::read_dir(at::BASE_ETC)? {
+            let name = entry?.file_name();
+            if !nest.read_only.iter().any(|(_, target)| target.starts_with(Path::new("/etc").join(&name))) {
+                wrapper.extend(link_into_etc(&name));
+            }
+        }
+        for (source, target) in nest.read_only {
+            wrapper.extend(["--ro-bind".into(), source.into(), target.into()]);
+        }
+        wrapper.extend(words("--remount-ro /etc --chdir".into()));
+        wrapper.push(nest.cwd.into());
+        Ok(stages::chain(wrapper, nest.argv, nest.env))
+    }
+}
+
+/// The bubblewrap arguments that put one entry of the base directory into `/etc`.
+pub fn link_into_etc(name: &OsStr) -> [OsString; 3] {
+    ["--symlink".into(), Path::new(at::BASE_ETC).join(name).into(), Path::new("/etc").join(name).into()]
+}
