@@ -1,1 +1,49 @@
 //! All that AgentWire knows about each agent CLI, free of I/O.
+//!
+//! No code outside an adapter matches on an agent's name. A new agent is one module and one line of [`registry`].
+
+mod adapter;
+mod bare;
+mod call;
+mod claude;
+mod event;
+mod glob;
+mod plan;
+mod program_status;
+mod prompt;
+mod tracker;
+
+pub use adapter::*;
+pub use call::{Call, Grants};
+pub use event::*;
+pub use plan::*;
+pub use tracker::{QueueFull, Tracker};
+
+/// The agent type of a plain shell.
+pub const BARE: &str = "bare";
+
+/// Every adapter, in order of preference.
+pub fn registry() -> &'static [&'static dyn Adapter] {
+    &[&claude::Claude, &bare::Bare]
+}
+
+pub fn find(agent_type: &str) -> Option<&'static dyn Adapter> {
+    registry().iter().copied().find(|adapter| adapter.identity().agent_type == agent_type)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_adapter_does_what_it_declares() {
+        for adapter in registry() {
+            let (identity, capabilities) = (adapter.identity(), adapter.capabilities());
+            assert_eq!(identity.gated, adapter.hooks().is_some(), "{}", identity.agent_type);
+            assert_eq!(capabilities.remote_approval, identity.gated, "{}", identity.agent_type);
+            assert_eq!(capabilities.resume, adapter.transcript("id").is_some(), "{}", identity.agent_type);
+            let exit_keys = adapter.controls().exit_keys.concat();
+            assert!(!exit_keys.contains(['\r', '\n']), "Enter would approve a dialog of {}", identity.agent_type);
+        }
+    }
+}
