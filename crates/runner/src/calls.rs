@@ -1,0 +1,131 @@
+//! Serves the server: one connection for each call.
+
+use std::{io, sync::Arc, time::Duration};
+
+use agentwire_protocol::runner::{
+    Answer, Call, Prepared, Refusal, RefusalCode, VERSION,
+    wire::{self, Wire},
+};
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+use tokio::{
+    net::{UnixListener, UnixStream},
+    sync::Semaphore,
+    time::timeout,
+};
+
+use crate::{Runner, accept, instance::adapter_for, outbox};
+
+/// The server sends its first frame as it connects.
+const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
+/// Each connection that has not proved itself may hold one frame in memory.
+const MAX_UNPROVEN_CONNECTIONS: usize = 32;
+
+/// A [`agentwire_protocol::runner::Hello`] whose call is read only once its sender is known.
+#[derive(Deserialize)]
+struct Greeting {
+    version: u32,
+    credential: String,
+    call: serde_json::Value,
+}
+
+impl Greeting {
+    fn admit(self, credential: &str) -> Answer<Call> {
+        if !bool::from(self.credential.as_bytes().ct_eq(credential.as_bytes())) {
+            return Err(Refusal::new(RefusalCode::Unauthorized, "The runner does not know this credential."));
+        }
+        serde_json::from_value(self.call).ok().filter(|_| self.version == VERSION).ok_or_else(|| {
+            let detail = "This runner is from another release: run `agentwire shutdown`, then start the server again.";
+            Refusal::new(RefusalCode::Unsupported, detail)
+        })
+    }
+}
+
+pub async fn serve(runner: Arc<Runner>, listener: UnixListener) {
+    let unproven = Arc::new(Semaphore::new(MAX_UNPROVEN_CONNECTIONS));
+    while let Ok(place) = unproven.clone().acquire_owned().await {
+        let (runner, mut wire) = (runner.clone(), wire::wire(accept(&listener).await));
+        // A call runs to its end even if the server leaves meanwhile.
+        tokio::spawn(async move {
+            let greeting = timeout(HELLO_TIMEOUT, wire::receive::<Greeting>(&mut wire)).await;
+            drop(place);
+            let Ok(Ok(greeting)) = greeting else { return };
+            let served = match greeting.admit(&runner.boot.credential) {
+                Ok(call) => dispatch(&runner, call, wire).await,
+                Err(refusal) => answer::<()>(&mut wire, Err(refusal)).await,
+            };
+            if let Err(error) = served {
+                tracing::debug!(%error, "the server left during a call");
+            }
+        });
+    }
+}
+
+async fn answer<T: Serialize>(wire: &mut Wire<UnixStream>, answer: Answer<T>) -> io::Result<()> {
+    wire::send(wire, &answer).await
+}
+
+async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStream>) -> io::Result<()> {
+    let wire = &mut connection;
+    match call {
+        Call::Link => {
+            answer(wire, Ok(())).await?;
+            outbox::serve_link(&runner.outbox, connection, |instance| runner.store.mark_recorded(instance)).await
+        }
+        Call::Attach { instance, viewer } => match runner.terminal(instance).await {
+            Ok(terminal) => {
+                answer(wire, Ok(())).await?;
+                terminal.serve_viewer(connection, viewer).await;
+                Ok(())
+            }
+            Err(refusal) => answer::<()>(wire, Err(refusal)).await,
+        },
+        Call::Agents { variables } => answer(wire, Ok(runner.agents(&variables).await)).await,
+        Call::Prepare { instance, agent_type, variables } => {
+            let prepared = async {
+                let adapter = adapter_for(&agent_type)?;
+                runner.startable(adapter, &variables).await?;
+                Ok(Prepared { path: runner.home.scratch_directory(instance), capabilities: adapter.capabilities() })
+            };
+            answer(wire, prepared.await).await
+        }
+        Call::Start(spec) => answer(wire, runner.start(*spec).await).await,
+        Call::Prompt { instance, text } => {
+            answer(wire, async { runner.instances.running(instance)?.prompt(text).await }.await).await
+        }
+        Call::Interrupt { instance } => {
+            answer(wire, runner.instances.running(instance).and_then(|instance| instance.interrupt())).await
+        }
+        Call::Output { instance, lines } => {
+            answer(wire, runner.terminal(instance).await.map(|terminal| terminal.text(lines))).await
+        }
+        Call::Stop { instance } => answer(wire, runner.stop(instance).await).await,
+        Call::Forget { instance } => answer(wire, runner.forget(instance).await).await,
+        Call::Shutdown => {
+            let _exit = runner.exit.clone().drop_guard();
+            runner.instances.close().await;
+            answer(wire, Ok(())).await
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_right_credential_version_and_call_are_admitted() {
+        let refusal = |credential: &str, version, call| {
+            let greeting = Greeting { version, credential: credential.into(), call: json!({"call": call}) };
+            greeting.admit("secret").err().map(|refusal| refusal.code)
+        };
+        assert_eq!(refusal("secret", VERSION, "link"), None);
+        for wrong in ["", "secre", "secreT", "secret "] {
+            assert_eq!(refusal(wrong, VERSION, "link"), Some(RefusalCode::Unauthorized));
+        }
+        assert_eq!(refusal("secret", VERSION + 1, "link"), Some(RefusalCode::Unsupported));
+        assert_eq!(refusal("secret", VERSION, "teleport"), Some(RefusalCode::Unsupported));
+    }
+}

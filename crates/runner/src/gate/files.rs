@@ -1,0 +1,76 @@
+//! The hook program, its socket and each instance's gate files, all where instances can only read.
+
+use std::{
+    fs::{self, File, Permissions},
+    io,
+    os::{fd::AsRawFd, unix::fs::PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use tokio::net::UnixListener;
+use uuid::Uuid;
+
+use crate::files::make_empty_directory;
+
+const HOOK_PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hook"));
+const SOCKET: &str = "hook.sock";
+
+pub struct GateFiles {
+    root: PathBuf,
+    pub hook_program: PathBuf,
+    pub socket: PathBuf,
+}
+
+impl GateFiles {
+    pub fn install(run_dir: &Path) -> io::Result<(Self, UnixListener)> {
+        let root = run_dir.join("gate");
+        make_empty_directory(&root)?;
+        let hook_program = root.join("hook");
+        fs::write(&hook_program, HOOK_PROGRAM)?;
+        fs::set_permissions(&hook_program, Permissions::from_mode(0o500))?;
+        // The whole path may be too long for a socket address.
+        let directory = File::open(&root)?;
+        let listener = UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", directory.as_raw_fd()))?;
+        Ok((Self { socket: root.join(SOCKET), hook_program, root }, listener))
+    }
+
+    pub fn directory(&self, instance: Uuid) -> PathBuf {
+        self.root.join(instance.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Output, Stdio};
+
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    /// Runs the real hook against a runner that sends `reply` and leaves.
+    async fn run_hook(files: &GateFiles, listener: &UnixListener, variable: (&str, &str), reply: &[u8]) -> Output {
+        let mut command = tokio::process::Command::new(&files.hook_program);
+        command.arg(&files.socket).env(variable.0, variable.1).stdin(Stdio::null());
+        let runner = async {
+            let (mut hook, _) = listener.accept().await.unwrap();
+            assert_eq!(hook.read_u32().await.unwrap(), 0);
+            hook.write_all(reply).await.unwrap();
+        };
+        let both = async { tokio::join!(command.output(), runner).0.unwrap() };
+        tokio::time::timeout(std::time::Duration::from_secs(60), both).await.expect("the hook never called")
+    }
+
+    #[tokio::test]
+    async fn the_hook_ignores_the_loader_and_blocks_without_a_whole_reply() {
+        let run_dir = tempfile::Builder::new().prefix(&"long".repeat(40)).tempdir().unwrap();
+        let (files, listener) = GateFiles::install(run_dir.path()).unwrap();
+        for variable in [("LD_TRACE_LOADED_OBJECTS", "1"), ("LD_SHOW_AUXV", "1"), ("LD_DEBUG", "help")] {
+            let output = run_hook(&files, &listener, variable, b"\0\0\0\x04deny").await;
+            assert_eq!((output.status.code(), &output.stdout[..]), (Some(0), &b"deny"[..]), "{variable:?}");
+        }
+        for reply in [&b""[..], b"\0\0", b"\0\0\0\x05all"] {
+            let output = run_hook(&files, &listener, ("A", "b"), reply).await;
+            assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0), "{reply:?}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The gate's local end. Whatever goes wrong here closes the connection, and the hook then blocks the call.
+
+mod caller;
+mod files;
+mod paths;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use agentwire_agents::{Call, Hook, Verdict};
+use agentwire_protocol::{runner::Ask, tool::ToolCall};
+use anyhow::{Context, bail, ensure};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{UnixListener, UnixStream},
+    sync::Semaphore,
+    time::{Instant, timeout, timeout_at},
+};
+use uuid::Uuid;
+
+use self::caller::Caller;
+pub use self::files::GateFiles;
+use crate::{Runner, accept, files::off_thread, instance::Instance, outbox::Progress};
+
+/// Room for writing a 5 MB file after JSON escaping, and below the limit of a frame.
+const MAX_PAYLOAD_BYTES: u32 = 12 << 20;
+/// The payloads of all waiting hooks together.
+const MAX_HELD_BYTES: usize = 128 << 20;
+/// A hook sends its payload as it connects, and reads its reply at once.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(30);
+const NO_DECISION: &str = "Nobody approved this call before its deadline, so it expired and did not run.";
+
+pub async fn serve(runner: Arc<Runner>, listener: UnixListener) {
+    let memory = Arc::new(Semaphore::new(MAX_HELD_BYTES));
+    loop {
+        let (runner, memory, connection) = (runner.clone(), memory.clone(), accept(&listener).await);
+        tokio::spawn(async move {
+            if let Err(error) = serve_hook(&runner, &memory, connection).await {
+                tracing::info!("a hook got no reply: {error:#}");
+            }
+        });
+    }
+}
+
+async fn serve_hook(runner: &Runner, memory: &Semaphore, mut connection: UnixStream) -> anyhow::Result<()> {
+    let caller = Caller::of(&connection).context("it does not descend from this runner")?;
+    let instance = runner.instances.with_root(caller.root).context("it belongs to no instance")?;
+    let hooks = instance.adapter.hooks().context("its instance has no gate")?;
+    let _place = instance.waiting_hooks.try_acquire().context("its instance has too many waiting")?;
+
+    let length = timeout(TRANSFER_TIMEOUT, connection.read_u32()).await??;
+    ensure!(length <= MAX_PAYLOAD_BYTES, "its payload of {length} bytes is over the limit");
+    let _memory = memory.try_acquire_many(length).context("too many large calls are waiting")?;
+    let mut payload = vec![0; length as usize];
+    timeout(TRANSFER_TIMEOUT, connection.read_exact(&mut payload)).await??;
+    // A parser's message may quote the payload, which must stay out of the log.
+    let hook = hooks.read(&payload, &runner.home.path).ok().context("its payload is malformed")?;
+    drop(payload);
+
+    let from_the_agent = instance.greet(caller.agent);
+    let reply = match hook {
+        Hook::Events(events) => {
+            // An agent that the agent runs is gated too, but its turns are not the instance's.
+            if from_the_agent {
+                instance.observe(events);
+            }
+            String::new()
+        }
+        Hook::Dialog(call) if instance.grants().take_dialog(&call, Instant::now().into()) => {
+            hooks.approve_dialog(&call)
+        }
+        Hook::Dialog(_) => String::new(),
+        Hook::Call(call) => tokio::select! {
+            verdict = decide(runner, &instance, caller, &call) => hooks.verdict(&verdict?),
+            _ = connection.read_u8() => bail!("it stopped waiting"),
+            () = instance.ended.cancelled() => bail!("its instance has ended"),
+        },
+    };
+    let message = [&u32::try_from(reply.len())?.to_be_bytes(), reply.as_bytes()].concat();
+    Ok(timeout(TRANSFER_TIMEOUT, connection.write_all(&message)).await??)
+}
+
+async fn decide(runner: &Runner, instance: &Instance, caller: Caller, call: &Call) -> anyhow::Result<Verdict> {
+    if instance.grants().take_restatement(call, Instant::now().into()) {
+        return Ok(Verdict { granted: true, reason: String::new() });
+    }
+    let deadline = Instant::now() + instance.permission_timeout;
+    let expires_at = chrono::Utc::now() + instance.permission_timeout;
+    let (root, named) = (PathBuf::from(format!("/proc/{}/root", caller.hook)), call.paths.clone());
+    let resolving = off_thread(move || Ok(named.and_then(|named| paths::resolve_all(&root, &named))));
+    let tool_call = ToolCall {
+        operation: call.operation.clone(),
+        details: call.details.clone(),
+        cwd: Some(call.cwd.clone()),
+        resolved_paths: timeout_at(deadline, resolving).await??,
+    };
+    let ask = runner.outbox.ask(Ask { id: Uuid::now_v7(), instance: instance.id, call: tool_call, expires_at })?;
+
+    let mut progress = ask.progress.subscribe();
+    let mut shown_as_pending = None;
+    loop {
+        let Ok(changed) = timeout_at(deadline, progress.changed()).await else {
+            return Ok(ask.expire(Verdict::deny(NO_DECISION)));
+        };
+        changed?;
+        let Progress::Settled(verdict) = progress.borrow_and_update().clone() else {
+            shown_as_pending.get_or_insert_with(|| instance.await_approval());
+            continue;
+        };
+        if verdict.granted {
+            instance.grants().remember(call, Instant::now().into());
+        }
+        return Ok(verdict);
+    }
+}
