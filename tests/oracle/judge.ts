@@ -1,6 +1,7 @@
 // Reads one case on each line of stdin, and answers each with a line: the first difference as JSON, or null.
 // crates/terminal/tests/oracle makes the cases.
 import { createInterface } from "node:readline";
+import { StringDecoder } from "node:string_decoder";
 import { difference, Picture } from "./picture.ts";
 
 /** A stream, cut into pieces. All bytes are in base64. */
@@ -26,9 +27,11 @@ const LEFTOVERS = Buffer.from(
 function judge({ cols, rows, pieces }: Case): string | undefined {
   const decode = (base64: string) => Buffer.from(base64, "base64");
   const reference = new Picture(cols, rows);
+  // xterm.js loses some characters that arrive in two parts.
+  const characters = new StringDecoder("utf8");
   const viewers: Picture[] = [];
   for (const [cut, piece] of pieces.entries()) {
-    reference.write(decode(piece.uncut));
+    reference.write(characters.write(decode(piece.uncut)));
     for (const viewer of viewers) viewer.write(decode(piece.relay));
     const newcomer = new Picture(cols, rows);
     newcomer.write(LEFTOVERS);

@@ -19,12 +19,12 @@ interface BufferInternals {
 }
 
 interface Core {
-  writeSync(data: Uint8Array): void;
+  writeSync(data: Uint8Array | string): void;
   buffers: { normal: BufferInternals; alt: BufferInternals };
   coreService: { isCursorHidden: boolean; decPrivateModes: object };
   coreMouseService: { activeEncoding: string };
   _inputHandler: { _curAttrData: Attributes };
-  _oscLinkService: { getLinkData(id: number): { uri: string } | undefined };
+  _oscLinkService: { registerLink(link: { uri: string }): number };
 }
 
 /** xterm.js, set up as in the portal, and everything about it that a viewer could notice. */
@@ -34,12 +34,15 @@ export class Picture {
   #title = "";
   readonly #terminal: Terminal;
   readonly #core: Core;
+  /** xterm.js itself forgets a link when the row that it began on is cleared. */
+  readonly #links = new Map<number, string>();
 
   constructor(cols: number, rows: number) {
     const options = { cols, rows, scrollback: HISTORY_ROWS, allowProposedApi: true, logLevel: "off" } as const;
     this.#terminal = new headless.Terminal(options);
     this.#core = (this.#terminal as unknown as { _core: Core })._core;
     useServerWidths(this.#terminal);
+    this.#core._oscLinkService.registerLink = ({ uri }) => this.#links.set(this.#links.size + 1, uri).size;
     this.#terminal.onTitleChange((title) => {
       this.#title = title;
     });
@@ -48,7 +51,7 @@ export class Picture {
     });
   }
 
-  write(data: Uint8Array): void {
+  write(data: Uint8Array | string): void {
     this.#core.writeSync(data);
   }
 
@@ -95,7 +98,7 @@ export class Picture {
     const flags = [it.isBold(), it.isDim(), it.isItalic(), it.isBlink(), it.isInverse(), it.isInvisible()];
     flags.push(it.isStrikethrough(), it.isOverline());
     const colors = [it.getFgColorMode() >> 24, it.getFgColor(), it.getBgColorMode() >> 24, it.getBgColor()];
-    const link = it.hasExtendedAttrs() ? this.#core._oscLinkService.getLinkData(it.extended.urlId)?.uri : undefined;
+    const link = it.hasExtendedAttrs() ? this.#links.get(it.extended.urlId) : undefined;
     // After SGR 59 the colour has every bit set, which the renderers take for the default.
     const color = it.getUnderlineColor() === 0xffffff ? it.getFgColor() : it.getUnderlineColor();
     const underline = it.isUnderline() ? `${it.getUnderlineStyle()}:${color}` : "";

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use agentwire_terminal::is_continuation;
 use bytes::{Buf, BytesMut};
 
 use crate::InputFull;
@@ -45,7 +46,7 @@ impl Input {
     /// Replaces the queue with Ctrl-C, after finishing any character, marker and paste that the program is inside.
     /// Returns whether the kernel may hold enough earlier input to delay it.
     pub fn interrupt(&mut self) -> bool {
-        let mut kept = self.queue.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        let mut kept = self.queue.iter().take(3).take_while(|&&byte| is_continuation(byte)).count();
         let mut in_paste = self.in_paste;
         for marker in [PASTE_START, PASTE_END] {
             for (given, missing) in (1..MARKER_BYTES).map(|cut| marker.split_at(cut)) {

@@ -9,7 +9,7 @@ use agentwire_protocol::{
     },
     terminal::{ClientMessage, ServerMessage},
 };
-use agentwire_terminal::{Pacer, Size, Step};
+use agentwire_terminal::{Pacer, Size, Step, frame_length};
 use bytes::{Bytes, BytesMut};
 use futures_util::{SinkExt, Stream, StreamExt};
 use tokio::{
@@ -64,7 +64,8 @@ pub(crate) async fn serve<S: AsyncRead + AsyncWrite>(shared: &Shared, wire: Wire
     tokio::select! {
         biased;
         result = attachment.receive(incoming, viewer.may_type) => result,
-        result = attachment.send(FramedWrite::new(writer, Codec)) => result,
+        // If sending fails the viewer has gone, but what it typed before that is still to be read.
+        Ok(()) = attachment.send(FramedWrite::new(writer, Codec)) => Ok(()),
     }
 }
 
@@ -151,7 +152,9 @@ impl Attachment<'_> {
                             .await?;
                     }
                     while !bytes.is_empty() {
-                        outgoing.send(Frame::Bytes(bytes.split_to(bytes.len().min(MAX_SNAPSHOT_FRAME_BYTES)))).await?;
+                        outgoing
+                            .send(Frame::Bytes(bytes.split_to(frame_length(&bytes, MAX_SNAPSHOT_FRAME_BYTES))))
+                            .await?;
                     }
                     // The buffer would keep a snapshot's size for as long as the viewer stays.
                     *outgoing.write_buffer_mut() = BytesMut::new();

@@ -5,7 +5,7 @@ use std::mem;
 use alacritty_terminal::vte::{Parser, Perform};
 
 use crate::{
-    Depth, Size,
+    Depth, Size, is_continuation,
     machine::{Effects, Machine},
     modes,
 };
@@ -36,7 +36,7 @@ impl Emulator {
 
     fn parse(&mut self, piece: &[u8]) {
         // vte 0.15 can lose the character after one that was cut in two, unless it gets the missing bytes alone.
-        let continuation = piece.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        let continuation = piece.iter().take(3).take_while(|&&byte| is_continuation(byte)).count();
         let (rest_of_character, rest) = piece.split_at(continuation);
         for part in [rest_of_character, rest].into_iter().filter(|part| !part.is_empty()) {
             self.parser.advance(&mut self.machine, part);

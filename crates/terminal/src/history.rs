@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::{cell::Cell, paint::Painter};
+use crate::{cell::Cell, char_width, paint::Painter, text::plain_text};
 
 pub const HISTORY_ROWS: usize = 2000;
 /// Room for 1 KiB in every row. Output that needs more keeps fewer rows.
@@ -31,6 +31,14 @@ impl History {
             self.bytes.drain(..stale);
             self.dropped += stale;
         }
+    }
+
+    /// Works out where the last row ends for a viewer of another width.
+    pub fn rewrap(&mut self, cols: usize) {
+        let last_line = self.output().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        let widths = plain_text(last_line).chars().map(char_width).collect::<Vec<_>>();
+        let end = widths.iter().fold(0, |x, &width| if x + width > cols { width } else { x + width });
+        self.painter.set_tail_length(cols - end);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -30,7 +30,12 @@ mod window;
 pub use emulator::Emulator;
 pub use history::HISTORY_ROWS;
 pub use machine::{Effects, Signal};
-pub use pacer::{Pacer, Step};
+pub use pacer::{Pacer, Step, frame_length};
 pub use print::char_width;
 pub use resize::Size;
 pub use snapshot::Depth;
+
+/// Whether a byte of UTF-8 belongs to a character that began before it.
+pub fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
 
-use crate::{Depth, window::Window};
+use crate::{Depth, is_continuation, window::Window};
 
 /// The most that waits for one viewer.
 const MAX_BACKLOG_BYTES: usize = 1 << 20;
@@ -20,6 +20,12 @@ const REPAINT_INTERVAL: Duration = Duration::from_millis(30);
 const CALM_TIME: Duration = Duration::from_secs(1);
 /// Larger frames save no more system calls, and keep a viewer waiting for the first byte.
 const MAX_FRAME_BYTES: usize = 64 << 10;
+
+/// How much of `output` to send in a frame of at most `limit`. xterm.js can lose a character that is cut in two.
+pub fn frame_length(output: &[u8], limit: usize) -> usize {
+    let is_boundary = |&length: &usize| output.get(length).is_none_or(|&byte| !is_continuation(byte));
+    (0..=output.len().min(limit)).rfind(is_boundary).unwrap_or(0)
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
@@ -145,11 +151,7 @@ impl Pacer {
 
     fn take_output(&mut self, now: Instant) -> Step {
         let room = self.window.as_ref().map_or(usize::MAX, Window::room).min(MAX_FRAME_BYTES);
-        let mut length = self.backlog.len().min(room);
-        // Whole characters, for clients that decode each message by itself.
-        while length > 0 && self.backlog.get(length).is_some_and(|byte| byte & 0xc0 == 0x80) {
-            length -= 1;
-        }
+        let length = frame_length(&self.backlog, room);
         if length == 0 {
             return Step::Wait(None);
         }

@@ -40,6 +40,12 @@ impl Painter {
         start
     }
 
+    pub fn set_tail_length(&mut self, length: usize) {
+        if let Some(tail) = &mut self.tail {
+            *tail = Tail { length, cell: tail.cell.erased(), tinted: true };
+        }
+    }
+
     /// Ends the last row and resets the pen, without leaving the row. False if no row was open.
     pub fn finish(&mut self, out: &mut Vec<u8>) -> bool {
         let tail = self.tail.take();

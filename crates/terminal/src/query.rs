@@ -3,12 +3,11 @@
 use crate::{emit::Emit, machine::Machine, modes::Mode};
 
 /// The portal's terminal colours. Programs ask in order to choose a light or a dark theme.
-const FOREGROUND: u32 = 0xe6e6e6;
-const BACKGROUND: u32 = 0x101010;
-/// xterm's first 16 colours.
+const FOREGROUND: u32 = 0xdbe5e0;
+const BACKGROUND: u32 = 0x0b1210;
 const PALETTE: [u32; 16] = [
-    0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5, 0x7f7f7f, 0xff0000, 0x00ff00,
-    0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
+    0x26332f, 0xf2837a, 0x6fd3a2, 0xe9c46a, 0x7cb4f5, 0xcf9df0, 0x68cfd6, 0xc5d1cc, 0x7d8f88, 0xffa69e, 0x97e8bf,
+    0xf7db93, 0xa5ceff, 0xe2bdfa, 0x96e5ea, 0xf6faf8,
 ];
 
 impl Machine {

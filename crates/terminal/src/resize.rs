@@ -20,8 +20,8 @@ pub struct Size {
 }
 
 impl Size {
-    /// Two columns hold a wide character.
-    const MIN: Self = Self { cols: 2, rows: 1 };
+    /// Two columns hold a wide character, and xterm.js needs a second row to wrap one.
+    const MIN: Self = Self { cols: 2, rows: 2 };
     /// More than a 4K display shows at a readable size, and 3 MB of cells for a screen.
     pub const MAX: Self = Self { cols: 512, rows: 256 };
 
@@ -40,7 +40,7 @@ impl Size {
 
 impl Screen {
     /// With a history, lines are wrapped again and those that no longer fit go there. Without one they are cut.
-    pub fn resize(&mut self, size: Size, history: Option<&mut History>) {
+    pub fn resize(&mut self, size: Size, mut history: Option<&mut History>) {
         let (cols, rows) = (size.cols().into(), size.rows().into());
         let reflow = history.is_some();
         let first_continues = self.continues[0];
@@ -56,7 +56,6 @@ impl Screen {
         }
         self.grid.resize(reflow, rows, cols);
 
-        let mut history = history;
         let mut continues = first_continues;
         self.continues.clear();
         for line in self.grid.topmost_line().0..rows as i32 {
@@ -68,8 +67,9 @@ impl Screen {
             }
             continues = wraps && reflow;
         }
-        if cols != self.cols {
-            // History is wrapped by the viewer, so its last row no longer ends at the right edge.
+        if let Some(history) = history.filter(|_| cols != self.cols) {
+            // Viewers wrap the history themselves, so its last row no longer ends at the right edge.
+            history.rewrap(cols);
             self.continues[0] = false;
         }
         self.grid.update_history(0);

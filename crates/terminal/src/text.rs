@@ -2,7 +2,7 @@
 
 use alacritty_terminal::vte::{Parser, Perform};
 
-use crate::{machine::Machine, paint::Painter};
+use crate::machine::Machine;
 
 struct PlainText(String);
 
@@ -18,16 +18,21 @@ impl Perform for PlainText {
     }
 }
 
+pub(crate) fn plain_text(painted: &[u8]) -> String {
+    let mut text = PlainText(String::new());
+    Parser::new().advance(&mut text, painted);
+    text.0
+}
+
 impl Machine {
     pub fn text(&self, count: usize) -> String {
         let mut painted = Vec::new();
-        let mut painter: Painter = self.history.paint(&mut painted);
+        let mut painter = self.history.paint(&mut painted);
         for (y, &continues) in self.screen.continues.iter().enumerate() {
             painter.row(self.screen.row(y), continues && (y > 0 || self.hidden.is_none()), &mut painted);
         }
-        let mut text = PlainText(String::new());
-        Parser::new().advance(&mut text, &painted);
-        let lines: Vec<&str> = text.0.trim_end().lines().map(str::trim_end).collect();
+        let text = plain_text(&painted);
+        let lines: Vec<&str> = text.trim_end().lines().map(str::trim_end).collect();
         lines[lines.len().saturating_sub(count)..].join("\n")
     }
 }

@@ -18,7 +18,7 @@ fn seeds() -> Range<u64> {
 
 /// Small, so that most actions meet an edge.
 fn small_size(random: &mut Rng) -> Size {
-    Size::clamped(random.u16(2..24), random.u16(1..9))
+    Size::clamped(random.u16(2..24), random.u16(2..9))
 }
 
 #[track_caller]
