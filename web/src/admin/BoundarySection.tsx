@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { api } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { Boundary } from "../api/types";
-import { Notice } from "../ui/Notice";
+import { Notice, ServerText } from "../ui/Notice";
 import { Row, Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
 
@@ -45,7 +45,7 @@ export function BoundarySection() {
             </ul>
             {limits.map((limit) => (
               <Notice key={limit} tone="warning">
-                {limit}
+                <ServerText text={limit} />
               </Notice>
             ))}
             <p className="panel-foot hint">AgentWire {version}</p>

@@ -19,9 +19,9 @@ export function ApprovalQueue({ requests, limit }: { requests: PermissionRequest
           <Outcome request={tooLate} />
         </div>
       )}
-      {requests.slice(0, limit).map((request, index) => (
+      {requests.slice(0, limit).map((request) => (
         <ApprovalCard key={request.id} request={request}>
-          <DecisionForm id={request.id} place={`${index} ${tooLate?.id}`} onTooLate={setTooLate} />
+          <DecisionForm id={request.id} onTooLate={setTooLate} />
         </ApprovalCard>
       ))}
       {requests.length > limit && (

@@ -11,14 +11,12 @@ import { useArming } from "./useArming";
 
 interface DecisionFormProps {
   id: string;
-  /** Changes whenever the card moves on the screen. */
-  place: string;
   /** Another decision, or the deadline, came first. */
   onTooLate?(standing: PermissionRequest): void;
 }
 
-export function DecisionForm({ id, place, onTooLate }: DecisionFormProps) {
-  const { armed, guard } = useArming(place);
+export function DecisionForm({ id, onTooLate }: DecisionFormProps) {
+  const { armed, guard } = useArming();
   const [reason, setReason] = useState("");
   const decide = useMutation({
     mutationFn: (body: Decision) => unwrap(api.POST("/api/permissions/{id}/decision", { ...byId(id), body })),
@@ -45,7 +43,6 @@ export function DecisionForm({ id, place, onTooLate }: DecisionFormProps) {
         aria-label="Reason, if you deny"
         placeholder="Reason, if you deny (optional)"
         autoComplete="off"
-        readOnly={!armed}
         value={reason}
         onChange={(event) => setReason(event.target.value)}
       />

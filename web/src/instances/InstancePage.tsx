@@ -12,7 +12,7 @@ import { useTitle } from "../live/useTitle";
 import { TerminalView } from "../terminal/TerminalView";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
-import { Notice } from "../ui/Notice";
+import { Notice, ServerText } from "../ui/Notice";
 import { Loaded } from "../ui/States";
 import { ConditionBadge, GateBadge } from "./badges";
 import { isLive } from "./condition";
@@ -63,7 +63,9 @@ function Workbench({ instance }: { instance: Instance }) {
       {notes.length > 0 && (
         <Notice tone={instance.status === "error" ? "error" : "warning"}>
           {notes.map((note) => (
-            <p key={note}>{note}</p>
+            <p key={note}>
+              <ServerText text={note} />
+            </p>
           ))}
         </Notice>
       )}

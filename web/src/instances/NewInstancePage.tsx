@@ -7,7 +7,7 @@ import { unwrap } from "../api/problem";
 import type { Agent, Instance, NewInstance } from "../api/types";
 import { Button } from "../ui/Button";
 import { Choice, type Fields, Form, Input, TextArea, VERBATIM } from "../ui/Form";
-import { ErrorNotice, Notice } from "../ui/Notice";
+import { ErrorNotice, Notice, ServerText } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Loaded } from "../ui/States";
 
@@ -71,7 +71,9 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
       </fieldset>
       {chosen?.status_message && (
         <Notice tone={canStart(chosen) ? "info" : "warning"}>
-          <p>{chosen.status_message}</p>
+          <p>
+            <ServerText text={chosen.status_message} />
+          </p>
           <div className="cluster">
             <Button busy={checking} onClick={checkAgain}>
               Check again

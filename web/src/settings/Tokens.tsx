@@ -35,7 +35,8 @@ export function Tokens() {
       title="API tokens"
       about={
         <>
-          For scripts and CI. A token with the <code>instances</code> scope is shell access as you.{" "}
+          For scripts and CI. A token with the <code>instances</code> scope is shell access as you.
+          <br />
           <a href="api/docs">API reference</a>
         </>
       }

@@ -73,7 +73,7 @@ export function TerminalView({ instanceId, live, onLeave }: TerminalViewProps) {
 
   const misfit = sizes && status.link === "open" && !status.exit && !sameSize(sizes.shared, sizes.own);
   return (
-    <section className="terminal-view" aria-label="Terminal">
+    <section className="terminal-view always-dark" aria-label="Terminal">
       <div className="terminal-screen">
         <div className="terminal-pane" ref={pane} />
         <LinkNotice status={status} />

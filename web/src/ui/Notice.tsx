@@ -14,6 +14,18 @@ export function Notice({ tone, children }: { tone: NoticeTone; children: ReactNo
   );
 }
 
+/** A message of the server's, which puts commands and names between backticks. */
+export function ServerText({ text }: { text: string }) {
+  // biome-ignore lint/suspicious/noArrayIndexKey: the pieces of one text never change places.
+  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
+}
+
 export function ErrorNotice({ error }: { error: Error | null }) {
-  return error && <Notice tone="error">{error.message}</Notice>;
+  return (
+    error && (
+      <Notice tone="error">
+        <ServerText text={error.message} />
+      </Notice>
+    )
+  );
 }
