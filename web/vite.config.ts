@@ -5,7 +5,11 @@ export default defineConfig({
   // Assets resolve against <base>, which the server rewrites when it runs under a sub-path.
   base: "./",
   plugins: [react()],
-  // The content security policy refuses fonts in data: URLs.
-  build: { assetsInlineLimit: 0 },
+  build: {
+    // The content security policy refuses fonts in data: URLs.
+    assetsInlineLimit: 0,
+    // xterm.js alone is near the default, and only the instance page loads it.
+    chunkSizeWarningLimit: 600,
+  },
   server: { proxy: { "/api": { target: "http://127.0.0.1:8765", ws: true } } },
 });

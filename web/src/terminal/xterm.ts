@@ -4,7 +4,7 @@ import { WebglAddon } from "@xterm/addon-webgl";
 import { type ITheme, Terminal } from "@xterm/xterm";
 import { FONT_SIZE } from "./fit";
 import { openLink, webAddress } from "./links";
-import { useServerWidths } from "./unicode";
+import { useServerWidths as applyServerWidths } from "./unicode";
 
 const FONT_FAMILY = '"JetBrains Mono Variable", ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
 /** More than a snapshot brings, so a tab that stays open can look further back. */
@@ -61,7 +61,7 @@ export function openXterm(host: HTMLElement, { onLinkHover, onRendererChange }: 
     scrollback: SCROLLBACK_LINES,
     theme: THEME,
   });
-  useServerWidths(terminal);
+  applyServerWidths(terminal);
   terminal.loadAddon(new WebLinksAddon(activate, hovering));
   terminal.open(host);
   preferWebgl(terminal, onRendererChange);
