@@ -39,6 +39,6 @@ pub enum ServerMessage {
         #[schema(required)]
         code: Option<i32>,
     },
-    /// Sent after 20 quiet seconds, since a browser cannot see pings.
+    /// Sent every 20 seconds, since a browser cannot see pings.
     Heartbeat,
 }

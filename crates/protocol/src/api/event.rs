@@ -29,7 +29,7 @@ pub enum EventBody {
     PermissionRequested(Box<PermissionRequest>),
     #[serde(rename = "permission.settled")]
     PermissionSettled(Box<PermissionRequest>),
-    /// Sent after 20 quiet seconds, since a browser cannot see pings.
+    /// Sent every 20 seconds, since a browser cannot see pings.
     #[serde(rename = "heartbeat")]
     Heartbeat {},
 }

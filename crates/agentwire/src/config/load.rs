@@ -1,0 +1,113 @@
+//! Reading the file, and laying the environment over it.
+
+use std::{env, fs, path::PathBuf};
+
+use anyhow::{Context, anyhow};
+use serde_json::Value;
+
+use super::Config;
+
+const PREFIX: &str = "AGENTWIRE_";
+const FILE_NAME: &str = "config.yaml";
+
+impl Config {
+    pub fn load(given: Option<PathBuf>) -> anyhow::Result<Self> {
+        let usual = [env::home_dir().map(|home| home.join(".agentwire")), Some("/etc/agentwire".into())];
+        let file =
+            given.or_else(|| usual.into_iter().flatten().map(|dir| dir.join(FILE_NAME)).find(|file| file.exists()));
+        let from_file = match &file {
+            Some(file) => {
+                let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+                let warn = |key: &str| tracing::warn!("{}: `{key}` is not a setting, and is ignored", file.display());
+                parse(&text, warn).with_context(|| file.display().to_string())?
+            }
+            None => Self::default(),
+        };
+        let variables =
+            env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Ok(Self { file, ..overlay(from_file, variables)? })
+    }
+}
+
+fn parse(text: &str, mut unknown_key: impl FnMut(&str)) -> anyhow::Result<Config> {
+    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
+    let config: Option<Config> = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
+        serde_ignored::deserialize(yaml, |key| unknown_key(key.to_string().trim_start_matches("?.")))
+    })?;
+    Ok(config.unwrap_or_default())
+}
+
+/// `AGENTWIRE_SANDBOX__HOST_PORTS=1,2` sets `sandbox.host_ports`. An empty value leaves the setting alone.
+fn overlay(mut config: Config, variables: impl Iterator<Item = (String, String)>) -> anyhow::Result<Config> {
+    for (name, text) in variables {
+        let Some(key) = name.strip_prefix(PREFIX).filter(|_| !text.is_empty()) else { continue };
+        let mut tree = serde_json::to_value(&config)?;
+        let Some(setting) = tree.pointer_mut(&format!("/{}", key.to_lowercase().replace("__", "/"))) else {
+            // Names without a section are also used for other things, such as AGENTWIRE_TOKEN.
+            if key.contains("__") {
+                tracing::warn!("{name} is not a setting, and is ignored");
+            }
+            continue;
+        };
+        *setting = if setting.is_array() { text.split(',').map(str::trim).collect() } else { Value::from(text) };
+        // This deserializer reads numbers and booleans from text.
+        let typed = config::Config::try_from(&tree).and_then(config::Config::try_deserialize);
+        config = typed.map_err(|error| anyhow!("{name}: {error}"))?;
+    }
+    Ok(config)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> anyhow::Result<Config> {
+        parse(text, |key| panic!("unknown key {key}"))
+    }
+
+    fn with_env(config: Config, variables: &[(&str, &str)]) -> anyhow::Result<Config> {
+        overlay(config, variables.iter().map(|&(name, value)| (name.into(), value.into())))
+    }
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let clean = read("server:\n  port: 9000\n").unwrap();
+        assert_eq!(clean.server.port, Some(9000));
+        assert_eq!(read("\u{feff}---\r\nserver:\r\n  port: 9000 # ours\r\nsandbox:\r\n").unwrap(), clean);
+        for empty in ["", "# nothing yet\n", "{}"] {
+            assert_eq!(read(empty).unwrap(), Config::default());
+        }
+    }
+
+    #[test]
+    fn a_bad_value_or_a_repeated_key_names_its_line() {
+        for text in ["server:\n  host: a\n  port: many\n", "server:\n  port: 1\n  port: 2\n"] {
+            let message = read(text).unwrap_err().to_string();
+            assert!(message.contains("line 3") && !message.contains('\n'), "{message}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_key_is_named() {
+        let mut unknown = Vec::new();
+        parse("server:\n  prot: 1\n", |key| unknown.push(key.to_owned())).unwrap();
+        assert_eq!(unknown, ["server.prot"]);
+    }
+
+    #[test]
+    fn the_environment_beats_the_file() {
+        let file = read("server: {port: 1, host: example.com}\nsandbox: {host_ports: [5]}").unwrap();
+        let variables = [
+            ("AGENTWIRE_SERVER__PORT", "2"),
+            ("AGENTWIRE_SANDBOX__HOST_PORTS", "11434, 4000"),
+            ("AGENTWIRE_SANDBOX__OFFLINE", "true"),
+            ("AGENTWIRE_TOOLS_DIR", "007"),
+            ("AGENTWIRE_TOKEN", "unrelated"),
+        ];
+        let expected = "{server: {port: 2, host: example.com}, sandbox: {host_ports: [11434, 4000], offline: true}, tools_dir: '007'}";
+        assert_eq!(with_env(file, &variables).unwrap(), read(expected).unwrap());
+
+        let error = with_env(Config::default(), &[("AGENTWIRE_SERVER__PORT", "70000")]).unwrap_err();
+        assert!(error.to_string().starts_with("AGENTWIRE_SERVER__PORT: "), "{error}");
+    }
+}

@@ -1,0 +1,68 @@
+//! Settings as the operator writes them: defaults < `config.yaml` < `AGENTWIRE_SECTION__KEY` < flags.
+
+mod load;
+mod resolve;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    /// The file that was read.
+    #[serde(skip)]
+    file: Option<PathBuf>,
+    pub data_dir: Option<PathBuf>,
+    pub tools_dir: Option<PathBuf>,
+    server: Server,
+    tls: Tls,
+    database: Database,
+    auth: Auth,
+    permissions: Permissions,
+    sandbox: Sandbox,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Server {
+    host: Option<String>,
+    port: Option<u16>,
+    public_url: Option<String>,
+    trusted_proxies: Vec<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Tls {
+    cert_file: Option<PathBuf>,
+    key_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Database {
+    bin_dir: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Auth {
+    access_token_seconds: Option<u32>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Permissions {
+    timeout: Option<u32>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Sandbox {
+    host_ports: Vec<u16>,
+    mounts: Vec<PathBuf>,
+    pass_env: Vec<String>,
+    offline: bool,
+    first_uid: Option<u32>,
+}

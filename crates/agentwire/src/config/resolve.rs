@@ -1,0 +1,156 @@
+//! From what the operator wrote to what the server and the sandbox are given: defaults, and checks.
+
+use std::{
+    env,
+    net::{IpAddr, SocketAddr, ToSocketAddrs},
+    path::{self, Path, PathBuf},
+};
+
+use agentwire_protocol::runner::Variables;
+use agentwire_server::{
+    MAX_TIMEOUT_SECONDS,
+    settings::{CertificateFiles, FirstAdmin, Settings},
+};
+use anyhow::{Context, bail, ensure};
+use ipnet::IpNet;
+use url::Url;
+
+use super::Config;
+use crate::portal;
+
+const DEFAULT_HOST: &str = "127.0.0.1";
+const DEFAULT_PORT: u16 = 8765;
+const DEFAULT_ACCESS_TOKEN_SECONDS: u32 = 600;
+const DEFAULT_PERMISSION_TIMEOUT_SECONDS: u32 = 3600;
+/// Far above the uids that distributions, systemd and rootless containers hand out.
+const DEFAULT_FIRST_UID: u32 = 2_000_000_000;
+const ROOT_DATA_DIR: &str = "/var/lib/agentwire";
+
+impl Config {
+    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
+        match &self.data_dir {
+            Some(dir) => absolute(dir),
+            None if nix::unistd::geteuid().is_root() => Ok(ROOT_DATA_DIR.into()),
+            None => absolute(Path::new("~/.agentwire/data")),
+        }
+    }
+
+    pub fn tools_dir(&self) -> anyhow::Result<PathBuf> {
+        self.tools_dir.as_deref().map_or_else(|| Ok(self.data_dir()?.join("tools")), absolute)
+    }
+
+    pub fn sandbox_settings(&self) -> anyhow::Result<agentwire_sandbox::Settings> {
+        Ok(agentwire_sandbox::Settings {
+            data_dir: self.data_dir()?,
+            tools_dir: self.tools_dir()?,
+            mounts: self.sandbox.mounts.iter().map(|path| absolute(path)).collect::<anyhow::Result<_>>()?,
+            hidden: self
+                .file
+                .iter()
+                .chain(&self.tls.key_file)
+                .map(|path| absolute(path))
+                .collect::<anyhow::Result<_>>()?,
+            host_ports: self.sandbox.host_ports.clone(),
+            offline: self.sandbox.offline,
+            first_uid: self.sandbox.first_uid.unwrap_or(DEFAULT_FIRST_UID),
+        })
+    }
+
+    pub fn server_settings(&self, listen: Option<SocketAddr>) -> anyhow::Result<Settings> {
+        let certificate = match (&self.tls.cert_file, &self.tls.key_file) {
+            (Some(chain), Some(key)) => Some(CertificateFiles { chain: absolute(chain)?, key: absolute(key)? }),
+            (None, None) => None,
+            _ => bail!("set both tls.cert_file and tls.key_file, or neither"),
+        };
+        let first_admin = match (variable("AGENTWIRE_ADMIN_EMAIL"), variable("AGENTWIRE_ADMIN_PASSWORD")) {
+            (Some(email), Some(password)) => Some(FirstAdmin { email, password }),
+            (None, None) => None,
+            _ => bail!("set both AGENTWIRE_ADMIN_EMAIL and AGENTWIRE_ADMIN_PASSWORD, or neither"),
+        };
+        Ok(Settings {
+            listen: listen.map_or_else(|| self.listen_address(), Ok)?,
+            public_url: self.server.public_url.as_deref().map(public_url).transpose()?,
+            trusted_proxies: self
+                .server
+                .trusted_proxies
+                .iter()
+                .map(|text| proxy(text))
+                .collect::<anyhow::Result<_>>()?,
+            certificate,
+            database_url: variable("DATABASE_URL"),
+            database_bin_dir: self.database.bin_dir.as_deref().map(absolute).transpose()?,
+            first_admin,
+            access_token_seconds: seconds(
+                "auth.access_token_seconds",
+                self.auth.access_token_seconds,
+                DEFAULT_ACCESS_TOKEN_SECONDS,
+            )?,
+            permission_timeout_seconds: seconds(
+                "permissions.timeout",
+                self.permissions.timeout,
+                DEFAULT_PERMISSION_TIMEOUT_SECONDS,
+            )?,
+            passed_variables: self.passed_variables()?,
+            portal: portal::asset,
+        })
+    }
+
+    fn listen_address(&self) -> anyhow::Result<SocketAddr> {
+        let host = self.server.host.as_deref().unwrap_or(DEFAULT_HOST);
+        let addresses = (host, self.server.port.unwrap_or(DEFAULT_PORT)).to_socket_addrs();
+        addresses
+            .ok()
+            .and_then(|mut all| all.next())
+            .with_context(|| format!("server.host: `{host}` is not an address or a known name"))
+    }
+
+    fn passed_variables(&self) -> anyhow::Result<Variables> {
+        let mut passed = Variables::new();
+        for name in &self.sandbox.pass_env {
+            agentwire_server::check_variable_name(name).context("sandbox.pass_env")?;
+            match variable(name) {
+                Some(value) => drop(passed.insert(name.clone(), value)),
+                None => tracing::warn!("sandbox.pass_env names {name}, which the server's environment does not have"),
+            }
+        }
+        Ok(passed)
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// No shell expands the `~` in a config file.
+fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
+    match path.strip_prefix("~") {
+        Ok(rest) => Ok(env::home_dir().context("HOME is not set; give an absolute path with --data-dir")?.join(rest)),
+        Err(_) => path::absolute(path).with_context(|| format!("`{}` is not a usable path", path.display())),
+    }
+}
+
+fn seconds(setting: &str, value: Option<u32>, default: u32) -> anyhow::Result<u32> {
+    let value = value.unwrap_or(default);
+    ensure!((1..=MAX_TIMEOUT_SECONDS).contains(&value), "{setting} must be from 1 to {MAX_TIMEOUT_SECONDS} seconds");
+    Ok(value)
+}
+
+fn public_url(text: &str) -> anyhow::Result<Url> {
+    // The sub-path goes into routes, cookies and HTML as it is.
+    let plain =
+        |path: &str| !path.contains("//") && path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~".contains(c));
+    let usable = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && plain(url.path())
+            && url.as_str() == url.origin().ascii_serialization() + url.path()
+    };
+    let url = Url::parse(text).ok().filter(usable);
+    url.with_context(|| {
+        format!("server.public_url: `{text}` is not like https://example.com or https://example.com/agents")
+    })
+}
+
+fn proxy(text: &str) -> anyhow::Result<IpNet> {
+    let network = text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
+    network.with_context(|| format!("server.trusted_proxies: `{text}` is not an address or a network like 10.0.0.0/8"))
+}

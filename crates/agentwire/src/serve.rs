@@ -1,0 +1,71 @@
+//! `agentwire serve` and `agentwire shutdown`: the server, on this host's sandbox.
+
+use std::{net::SocketAddr, pin::Pin};
+
+use agentwire_sandbox::{Host, RunnerSpec};
+use agentwire_server::{Bound, Launch, Launcher, Machine};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::{
+    runtime::Runtime,
+    signal::unix::{SignalKind, signal},
+};
+
+use crate::config::Config;
+
+struct LocalLauncher(Host);
+
+impl Launcher for LocalLauncher {
+    fn launch(&self, launch: Launch) -> Pin<Box<dyn Future<Output = anyhow::Result<()>> + Send + '_>> {
+        let Launch { user_id, user_number, credential, listener } = launch;
+        Box::pin(self.0.launch(RunnerSpec { user_id, user_number, credential, listener }))
+    }
+}
+
+pub fn serve(config: &Config, listen: Option<SocketAddr>) -> anyhow::Result<()> {
+    // All that needs root comes first, and before any thread exists.
+    let bound = Bound::new(config.server_settings(listen)?)?;
+    let host = Host::prepare(config.sandbox_settings()?)?;
+    host.drop_privileges()?;
+    host.boundary().limits.iter().for_each(|limit| tracing::warn!("{limit}"));
+    // Each open terminal takes two descriptors, and the usual soft limit is 1,024.
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+
+    let machine = Machine {
+        boundary: host.boundary().clone(),
+        state_dir: host.server_dir().to_owned(),
+        relay_dir: host.relay_dir().to_owned(),
+        launcher: Box::new(LocalLauncher(host)),
+    };
+    Runtime::new()?.block_on(async {
+        let server = bound.start(machine).await?;
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        println!("AgentWire is listening on {}", server.url());
+        if let Some(link) = server.setup_link() {
+            println!("Create the first admin: {link}");
+        }
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        };
+        server.run(stop).await?;
+        tracing::info!("the server has stopped; agents and the private database go on until `agentwire shutdown`");
+        Ok(())
+    })
+}
+
+pub fn shutdown(config: &Config) -> anyhow::Result<()> {
+    let data_dir = config.data_dir()?;
+    let ended = Runtime::new()?.block_on(agentwire_server::shutdown(&agentwire_sandbox::server_dir(&data_dir)))?;
+    let runners = format!("{} runner{}", ended.runners, if ended.runners == 1 { "" } else { "s" });
+    let parts = [(ended.server, "the server"), (ended.runners > 0, &runners), (ended.database, "the private database")];
+    let parts: Vec<&str> = parts.into_iter().filter_map(|(ended, name)| ended.then_some(name)).collect();
+    if parts.is_empty() {
+        println!("Nothing is running from {}.", data_dir.display());
+    } else {
+        println!("Ended {}.", parts.join(", "));
+    }
+    Ok(())
+}

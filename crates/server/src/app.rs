@@ -1,0 +1,47 @@
+//! What every request and background job shares.
+
+use std::sync::Arc;
+
+use agentwire_protocol::api::Boundary;
+use sqlx::PgPool;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    auth::{limits::SignInLimits, passwords::Passwords, tokens::LoginTokens},
+    database::Database,
+    error::{Code, Error},
+    hub::Hub,
+    keys::Keys,
+    runners::Runners,
+    settings::Settings,
+};
+
+pub type App = Arc<Shared>;
+
+pub struct Shared {
+    pub settings: Settings,
+    /// Where people reach the server, without a last slash.
+    pub url: String,
+    pub serves_tls: bool,
+    pub boundary: Boundary,
+    pub database: Database,
+    pub hub: Arc<Hub>,
+    pub keys: Keys,
+    pub login_tokens: LoginTokens,
+    pub passwords: Passwords,
+    pub sign_in_limits: SignInLimits,
+    pub runners: Runners,
+    /// Cancelled when the server begins to stop, so that sockets close cleanly.
+    pub stopping: CancellationToken,
+}
+
+impl Shared {
+    pub fn db(&self) -> &PgPool {
+        &self.database.pool
+    }
+
+    pub fn one_account_only(&self) -> Error {
+        let reasons = self.boundary.limits.join(" ");
+        Error::new(Code::SandboxMissing, format!("Without a sandbox there can be one account only. {reasons}"))
+    }
+}

@@ -1,0 +1,199 @@
+//! What a caller may do, in types. The store and the runners take the handles made here, and nothing else makes them.
+//!
+//! A credential that lacks a right is refused before anything is looked up, so a 403 says nothing of what exists.
+//! What belongs to someone else is 404.
+
+use std::marker::PhantomData;
+
+use agentwire_protocol::api::{PermissionRequest, Scope};
+use uuid::Uuid;
+
+use crate::{
+    app::App,
+    auth::{Caller, Credential},
+    error::{Code, Error, Result},
+    store::{
+        instances::{self, InstanceRow},
+        permissions,
+    },
+};
+
+/// A login holds every right, but for those of an admin.
+pub trait Right: Send + Sync + 'static {
+    /// An API token needs any one of these.
+    const SCOPES: &'static [Scope];
+    const INSTANCE_TOKEN: bool = false;
+    const ADMIN_ONLY: bool = false;
+}
+
+macro_rules! right {
+    ($(#[$doc:meta])* $name:ident: [$($scope:ident),*] $(, $flag:ident)?) => {
+        $(#[$doc])*
+        pub enum $name {}
+
+        impl Right for $name {
+            const SCOPES: &'static [Scope] = &[$(Scope::$scope),*];
+            $(const $flag: bool = true;)?
+        }
+    };
+}
+
+right!(ReadProfile: [Read, Instances, Request, Approve, Admin]);
+right!(
+    /// Tokens and variables.
+    ManageAccount: []
+);
+right!(ReadEvents: [Read]);
+right!(ReadAudit: [Read, Admin]);
+right!(ViewInstances: [Read, Instances]);
+right!(DriveInstances: [Instances]);
+right!(Ask: [Request], INSTANCE_TOKEN);
+right!(ListRequests: [Read, Approve]);
+right!(ReadRequest: [Read, Request, Approve], INSTANCE_TOKEN);
+right!(Decide: [Approve]);
+right!(Administer: [Admin], ADMIN_ONLY);
+
+/// A caller who holds right `R` over what is theirs.
+pub struct Authorized<R> {
+    caller: Caller,
+    right: PhantomData<R>,
+}
+
+impl<R> Clone for Authorized<R> {
+    fn clone(&self) -> Self {
+        Self { caller: self.caller.clone(), right: PhantomData }
+    }
+}
+
+impl<R: Right> Authorized<R> {
+    pub fn new(caller: Caller) -> Result<Self> {
+        let refusal = match caller.credential() {
+            Credential::Instance { .. } if !R::INSTANCE_TOKEN => "An instance's token cannot do this.".to_owned(),
+            _ if R::ADMIN_ONLY && !caller.user().admin => "Only an admin can do this.".to_owned(),
+            Credential::ApiToken { .. } if R::SCOPES.is_empty() => "This needs a login, not an API token.".to_owned(),
+            Credential::ApiToken { scopes, .. } if !R::SCOPES.iter().any(|scope| scopes.contains(scope)) => {
+                let needed: Vec<String> = R::SCOPES.iter().map(|scope| format!("`{scope}`")).collect();
+                format!("This needs a token with the scope {}.", needed.join(" or "))
+            }
+            _ => return Ok(Self { caller, right: PhantomData }),
+        };
+        Err(Error::new(Code::Forbidden, refusal))
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub fn user_id(&self) -> Uuid {
+        self.caller.user().id
+    }
+
+    pub fn also<Other: Right>(&self) -> Option<Authorized<Other>> {
+        Authorized::new(self.caller.clone()).ok()
+    }
+
+    /// The one instance that an instance token is confined to.
+    pub fn confined_to(&self) -> Option<Uuid> {
+        match self.caller.credential() {
+            Credential::Instance { id } => Some(*id),
+            _ => None,
+        }
+    }
+
+    pub async fn instance(self, app: &App, id: Uuid) -> Result<OnInstance<R>> {
+        let row = instances::find(app.db(), &self, id).await?;
+        self.confine(row)
+    }
+
+    /// An instance by its id, or a live one by its name.
+    pub async fn session(self, app: &App, session: &str) -> Result<OnInstance<R>> {
+        let row = match Uuid::try_parse(session) {
+            Ok(id) => instances::find(app.db(), &self, id).await?,
+            Err(_) => instances::find_live_by_name(app.db(), &self, session).await?,
+        };
+        self.confine(row)
+    }
+
+    pub async fn request(self, app: &App, id: Uuid) -> Result<OnRequest<R>> {
+        let request = permissions::find(app.db(), &self, id).await?;
+        let request = request.filter(|request| self.reaches(request.instance_id));
+        Ok(OnRequest { request: request.ok_or_else(|| Error::not_found("permission request"))?, by: self })
+    }
+
+    fn confine(self, row: Option<InstanceRow>) -> Result<OnInstance<R>> {
+        let row = row.filter(|row| self.reaches(Some(row.id)));
+        Ok(OnInstance { row: row.ok_or_else(|| Error::not_found("instance"))?, by: self })
+    }
+
+    fn reaches(&self, instance: Option<Uuid>) -> bool {
+        self.confined_to().is_none_or(|own| instance == Some(own))
+    }
+}
+
+/// Right `R` over one instance, as it stood when it was looked up.
+pub struct OnInstance<R> {
+    by: Authorized<R>,
+    row: InstanceRow,
+}
+
+impl<R: Right> OnInstance<R> {
+    pub fn by(&self) -> &Authorized<R> {
+        &self.by
+    }
+
+    pub fn row(&self) -> &InstanceRow {
+        &self.row
+    }
+
+    pub async fn reload(&self, app: &App) -> Result<Self> {
+        self.by.clone().instance(app, self.row.id).await
+    }
+}
+
+/// Right `R` over one permission request.
+pub struct OnRequest<R> {
+    by: Authorized<R>,
+    request: PermissionRequest,
+}
+
+impl<R: Right> OnRequest<R> {
+    pub fn by(&self) -> &Authorized<R> {
+        &self.by
+    }
+
+    pub fn request(&self) -> &PermissionRequest {
+        &self.request
+    }
+
+    pub fn into_request(self) -> PermissionRequest {
+        self.request
+    }
+}
+
+/// A user's runner. It speaks for that user's instances only, and can decide nothing.
+#[derive(Clone, Copy)]
+pub struct RunnerOf(Uuid);
+
+impl RunnerOf {
+    /// For the module that holds the connection to that user's runner.
+    pub fn connected(user: Uuid) -> Self {
+        Self(user)
+    }
+}
+
+/// A handle that confines a query to one user's rows.
+pub trait Owner: Sync {
+    fn owner_id(&self) -> Uuid;
+}
+
+impl<R: Right> Owner for Authorized<R> {
+    fn owner_id(&self) -> Uuid {
+        self.user_id()
+    }
+}
+
+impl Owner for RunnerOf {
+    fn owner_id(&self) -> Uuid {
+        self.0
+    }
+}

@@ -1,0 +1,69 @@
+//! The caller's own account and variables.
+
+use agentwire_protocol::api::{Page, User, Variable, VariableValue};
+use axum::{extract::State, http::StatusCode};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::extract::{Json, Paging, Path, Query};
+use crate::{
+    app::App,
+    authorize::{Authorized, ManageAccount, ReadProfile},
+    error::Result,
+    store::variables,
+    validate::{self, MAX_NAME_CHARS},
+};
+
+/// Holds a certificate chain or a service account's key, and is well under the kernel's limit for one variable.
+const MAX_VALUE_BYTES: usize = 32 << 10;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(get_me))
+        .routes(routes!(list_variables))
+        .routes(routes!(set_variable, remove_variable))
+}
+
+/// The caller
+#[utoipa::path(get, path = "/api/me", tag = "account", responses((status = 200, description = "The user", body = User)))]
+async fn get_me(by: Authorized<ReadProfile>) -> Json<User> {
+    Json(by.caller().user().clone())
+}
+
+/// The names of the caller's variables
+#[utoipa::path(get, path = "/api/me/env", tag = "account", params(Paging),
+    responses((status = 200, description = "One page", body = Page<Variable>)))]
+async fn list_variables(
+    State(app): State<App>,
+    by: Authorized<ManageAccount>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Variable>>> {
+    variables::list(app.db(), &by, &paging.window()?).await.map(Json)
+}
+
+/// Store a variable for the caller's new instances
+///
+/// It is encrypted at rest and never read back. Names that AgentWire, a gate or the loader rely on are refused.
+#[utoipa::path(put, path = "/api/me/env/{name}", tag = "account", params(("name" = String, Path)),
+    request_body = VariableValue, responses((status = 204, description = "Stored")))]
+async fn set_variable(
+    State(app): State<App>,
+    by: Authorized<ManageAccount>,
+    Path(name): Path<String>,
+    Json(body): Json<VariableValue>,
+) -> Result<StatusCode> {
+    validate::variable_name(&name)?;
+    validate::text("value", &body.value, MAX_VALUE_BYTES)?;
+    variables::set(app.db(), &app.keys, &by, &name, &body.value).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Remove a variable
+#[utoipa::path(delete, path = "/api/me/env/{name}", tag = "account", params(("name" = String, Path)),
+    responses((status = 204, description = "Removed")))]
+async fn remove_variable(
+    State(app): State<App>,
+    by: Authorized<ManageAccount>,
+    Path(name): Path<String>,
+) -> Result<StatusCode> {
+    validate::text("name", &name, MAX_NAME_CHARS)?;
+    variables::remove(app.db(), &by, &name).await.map(|()| StatusCode::NO_CONTENT)
+}

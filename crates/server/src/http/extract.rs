@@ -1,0 +1,107 @@
+//! Inputs of handlers. They wrap axum's extractors so that a rejection is a problem like any other.
+
+use std::str::FromStr;
+
+use axum::{
+    body::{Body, Bytes},
+    extract::{FromRequest, FromRequestParts, Request},
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use utoipa::IntoParams;
+
+use crate::{
+    app::App,
+    authorize::{Authorized, Right},
+    error::{Code, Error, Result},
+    keys::Purpose,
+    store::{Window, idempotency::Attempt},
+    validate,
+};
+
+const DEFAULT_PAGE_ITEMS: u32 = 50;
+const MAX_PAGE_ITEMS: u32 = 200;
+const MAX_IDEMPOTENCY_KEY_CHARS: usize = 255;
+
+#[derive(FromRequest)]
+#[from_request(via(axum::Json), rejection(Error))]
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Json<T> {
+    fn into_response(self) -> Response {
+        axum::Json(self.0).into_response()
+    }
+}
+
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Query), rejection(Error))]
+pub struct Query<T>(pub T);
+
+#[derive(FromRequestParts)]
+#[from_request(via(axum::extract::Path), rejection(Error))]
+pub struct Path<T>(pub T);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// 50 by default.
+    #[param(minimum = 1, maximum = 200)]
+    limit: Option<u32>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+impl Paging {
+    pub fn window<K: FromStr>(&self) -> Result<Window<K>> {
+        let limit = validate::number("limit", self.limit.unwrap_or(DEFAULT_PAGE_ITEMS), 1..=MAX_PAGE_ITEMS)?;
+        let parse = |cursor: &String| cursor.parse().ok().filter(|_| !cursor.contains('\0'));
+        let after = self
+            .cursor
+            .as_ref()
+            .map(|cursor| parse(cursor).ok_or_else(|| Error::invalid("cursor is not a next_cursor of this list.")));
+        Ok(Window { limit, after: after.transpose()? })
+    }
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+pub struct Idempotency {
+    /// A retry with the same key and body, within 48 hours, answers with what the first call created.
+    #[param(rename = "Idempotency-Key", nullable = false)]
+    key: Option<String>,
+    #[param(ignore)]
+    fingerprint: Vec<u8>,
+}
+
+impl Idempotency {
+    pub fn attempt<R: Right>(self, by: &Authorized<R>) -> Option<Attempt> {
+        Some(Attempt {
+            caller: by.confined_to().unwrap_or(by.user_id()),
+            key: self.key?,
+            fingerprint: self.fingerprint,
+        })
+    }
+}
+
+/// The JSON body of a call that creates something, with its `Idempotency-Key`.
+pub struct Creating<T>(pub T, pub Idempotency);
+
+impl<T: DeserializeOwned> FromRequest<App> for Creating<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let (parts, body) = request.into_parts();
+        let key = parts.headers.get("idempotency-key").map(|key| {
+            let key = key.to_str().map_err(|_| Error::new(Code::MalformedRequest, "Idempotency-Key must be ASCII."))?;
+            validate::line("Idempotency-Key", key, MAX_IDEMPOTENCY_KEY_CHARS).map(str::to_owned)
+        });
+        let key = key.transpose()?;
+        let body = Bytes::from_request(Request::from_parts(parts.clone(), body), app).await?;
+        // Keyed, because a body may hold a password.
+        let sign =
+            |_| app.keys.sign(Purpose::RequestFingerprint, &[parts.uri.path().as_bytes(), b"\n", &body].concat());
+        let fingerprint = key.as_ref().map(sign).unwrap_or_default();
+        let Json(value) = Json::from_request(Request::from_parts(parts, Body::from(body)), app).await?;
+        Ok(Self(value, Idempotency { key, fingerprint }))
+    }
+}

@@ -1,0 +1,64 @@
+//! Authorization handles as extractors, so that a handler's signature says who may call it.
+
+use axum::{extract::FromRequestParts, http::request::Parts};
+use axum_extra::extract::CookieJar;
+use uuid::Uuid;
+
+use super::{
+    cookies,
+    edge::{Peer, text},
+    extract::Path,
+};
+use crate::{
+    app::App,
+    auth::Caller,
+    authorize::{Authorized, OnInstance, OnRequest, Right},
+    error::{Code, Error, Result},
+};
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let address = parts.extensions.get::<Peer>().and_then(|peer| peer.address);
+        // Another scheme may be a proxy's own, and leaves the cookie to speak.
+        let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
+        if let Some((_, secret)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            return Self::authenticate(app, secret.trim(), address).await;
+        }
+        match CookieJar::from_headers(&parts.headers).get(cookies::ACCESS) {
+            Some(cookie) => Self::authenticate(app, cookie.value(), address).await,
+            None => Err(Error::new(Code::Unauthenticated, "Sign in, or send `Authorization: Bearer TOKEN`.")),
+        }
+    }
+}
+
+impl<R: Right> FromRequestParts<App> for Authorized<R> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        Self::new(Caller::from_request_parts(parts, app).await?)
+    }
+}
+
+impl<R: Right> FromRequestParts<App> for OnInstance<R> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let (by, Path(id)) = by_and_id(parts, app).await?;
+        by.instance(app, id).await
+    }
+}
+
+impl<R: Right> FromRequestParts<App> for OnRequest<R> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let (by, Path(id)) = by_and_id(parts, app).await?;
+        by.request(app, id).await
+    }
+}
+
+async fn by_and_id<R: Right>(parts: &mut Parts, app: &App) -> Result<(Authorized<R>, Path<Uuid>)> {
+    Ok((Authorized::from_request_parts(parts, app).await?, Path::from_request_parts(parts, app).await?))
+}

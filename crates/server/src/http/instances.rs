@@ -1,0 +1,184 @@
+//! Instances over REST. Work that spans Postgres and a runner runs in a task, so that hanging up cannot cut it short.
+
+use agentwire_protocol::{
+    api::{Instance, NewInstance, Output, Page, Prompt, PromptReceipt},
+    runner::Call,
+};
+use axum::{extract::State, http::StatusCode};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    extract::{Creating, Idempotency, Json, Paging, Query},
+    waiting,
+};
+use crate::{
+    app::App,
+    approvals::MAX_TIMEOUT_SECONDS,
+    authorize::{Authorized, DriveInstances, OnInstance, Right, ViewInstances},
+    error::{Code, Error, Result},
+    lifecycle, runners,
+    store::instances,
+    validate,
+};
+
+const DEFAULT_OUTPUT_LINES: u32 = 200;
+/// More than a terminal keeps.
+const MAX_OUTPUT_LINES: u32 = 100_000;
+const DEFAULT_WAIT_SECONDS: u32 = 30;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_instances, create_instance))
+        .routes(routes!(get_instance, delete_instance))
+        .routes(routes!(stop_instance))
+        .routes(routes!(restart_instance))
+        .routes(routes!(interrupt_instance))
+        .routes(routes!(prompt_instance))
+        .routes(routes!(get_output))
+        .routes(routes!(wait_for_turn))
+}
+
+fn show<R: Right>(on: OnInstance<R>) -> Json<Instance> {
+    Json(on.row().clone().into())
+}
+
+/// The caller's instances, newest first
+#[utoipa::path(get, path = "/api/instances", tag = "instances", params(Paging),
+    responses((status = 200, description = "One page", body = Page<Instance>)))]
+async fn list_instances(
+    State(app): State<App>,
+    by: Authorized<ViewInstances>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Instance>>> {
+    instances::list(app.db(), &by, &paging.window()?).await.map(Json)
+}
+
+/// Start an agent or a shell, in a new directory of the caller's home
+#[utoipa::path(post, path = "/api/instances", tag = "instances", params(Idempotency), request_body = NewInstance,
+    responses((status = 201, description = "Started. `wait` returns once it is ready", body = Instance)))]
+async fn create_instance(
+    State(app): State<App>,
+    by: Authorized<DriveInstances>,
+    Creating(new, idempotency): Creating<NewInstance>,
+) -> Result<(StatusCode, Json<Instance>)> {
+    let attempt = idempotency.attempt(&by);
+    Ok((StatusCode::CREATED, show(tokio::spawn(lifecycle::create(app, by, attempt, new)).await??)))
+}
+
+/// One instance
+#[utoipa::path(get, path = "/api/instances/{id}", tag = "instances", params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The instance", body = Instance)))]
+async fn get_instance(on: OnInstance<ViewInstances>) -> Json<Instance> {
+    show(on)
+}
+
+/// Stop an instance and remove it from the list
+///
+/// The files in its directory stay.
+#[utoipa::path(delete, path = "/api/instances/{id}", tag = "instances", params(("id" = Uuid, Path)),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<StatusCode> {
+    tokio::spawn(lifecycle::delete(app, on)).await?.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// End an instance's whole process tree
+#[utoipa::path(post, path = "/api/instances/{id}/stop", tag = "instances", params(("id" = Uuid, Path)),
+    responses((status = 200, description = "It has ended", body = Instance)))]
+async fn stop_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+    tokio::spawn(lifecycle::stop(app, on)).await?.map(show)
+}
+
+/// Start an instance again, in the same directory and conversation
+#[utoipa::path(post, path = "/api/instances/{id}/restart", tag = "instances", params(("id" = Uuid, Path)),
+    responses((status = 200, description = "Started", body = Instance)))]
+async fn restart_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+    tokio::spawn(lifecycle::restart(app, on)).await?.map(show)
+}
+
+/// Interrupt the current turn
+#[utoipa::path(post, path = "/api/instances/{id}/interrupt", tag = "instances", params(("id" = Uuid, Path)),
+    responses((status = 200, description = "The agent was told", body = Instance)))]
+async fn interrupt_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+    lifecycle::interrupt(&app, &on).await.map(show)
+}
+
+/// Submit a prompt, or a command line to a shell
+#[utoipa::path(post, path = "/api/instances/{id}/prompt", tag = "instances", params(("id" = Uuid, Path)),
+    request_body = Prompt, responses((status = 200, description = "Delivered or queued", body = PromptReceipt)))]
+async fn prompt_instance(
+    State(app): State<App>,
+    on: OnInstance<DriveInstances>,
+    Json(prompt): Json<Prompt>,
+) -> Result<Json<PromptReceipt>> {
+    validate::prompt("text", &prompt.text)?;
+    let receipt: PromptReceipt =
+        runners::call(&app, on.by(), Call::Prompt { instance: on.row().id, text: prompt.text }).await?;
+    instances::note_turn(app.db(), &on, receipt.turn).await?;
+    Ok(Json(receipt))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct OutputQuery {
+    /// 200 by default.
+    #[param(minimum = 1, maximum = 100_000)]
+    lines: Option<u32>,
+}
+
+/// The last lines of history and screen, as plain text
+#[utoipa::path(get, path = "/api/instances/{id}/output", tag = "instances", params(("id" = Uuid, Path), OutputQuery),
+    responses((status = 200, description = "The text", body = Output)))]
+async fn get_output(
+    State(app): State<App>,
+    on: OnInstance<ViewInstances>,
+    Query(query): Query<OutputQuery>,
+) -> Result<Json<Output>> {
+    let lines = validate::number("lines", query.lines.unwrap_or(DEFAULT_OUTPUT_LINES), 1..=MAX_OUTPUT_LINES)? as usize;
+    match runners::call(&app, on.by(), Call::Output { instance: on.row().id, lines }).await {
+        // It ended before any screen was saved.
+        Err(error) if error.code == Code::NotRunning => Ok(Json(Output { text: String::new() })),
+        text => Ok(Json(Output { text: text? })),
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WaitQuery {
+    /// The latest submitted turn by default. Before any, the call waits until the instance is ready.
+    turn: Option<u32>,
+    /// Seconds: 30 by default.
+    #[param(maximum = 86_400)]
+    timeout: Option<u32>,
+}
+
+/// Wait until a turn, or the instance, has ended
+#[utoipa::path(get, path = "/api/instances/{id}/wait", tag = "instances", params(("id" = Uuid, Path), WaitQuery),
+    responses((status = 200, description = "It has ended", body = Instance), (status = 202, description = "Not yet", body = Instance)))]
+async fn wait_for_turn(
+    State(app): State<App>,
+    on: OnInstance<ViewInstances>,
+    Query(query): Query<WaitQuery>,
+) -> Result<(StatusCode, Json<Instance>)> {
+    let seconds = validate::number("timeout", query.timeout.unwrap_or(DEFAULT_WAIT_SECONDS), 0..=MAX_TIMEOUT_SECONDS)?;
+    let turn = match query.turn {
+        Some(turn) => validate::number("turn", turn, 0..=i32::MAX.unsigned_abs())?.cast_signed(),
+        None => on.row().latest_turn,
+    };
+    let ended = async {
+        let mut watch = app.hub.watch(on.row().id);
+        loop {
+            let now = on.reload(&app).await?;
+            if now.row().has_ended_turn(turn) {
+                return Ok::<_, Error>(now);
+            }
+            watch.changed().await;
+        }
+    };
+    let now = match waiting::at_most(&app, on.by().caller(), seconds, ended).await? {
+        Some(now) => now,
+        None => on.reload(&app).await?,
+    };
+    Ok((waiting::status(now.row().has_ended_turn(turn)), show(now)))
+}

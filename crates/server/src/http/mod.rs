@@ -1,0 +1,87 @@
+//! The HTTP API, one module for each feature. A route and its OpenAPI entry come from one registration.
+
+mod account;
+mod agents;
+mod cookies;
+mod edge;
+mod events;
+mod extract;
+mod handles;
+mod instances;
+pub mod openapi;
+mod permissions;
+mod portal;
+mod problem;
+mod sign_in;
+mod socket;
+mod system;
+mod terminal;
+mod tokens;
+mod users;
+mod waiting;
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Request},
+    http::Method,
+    middleware,
+    response::IntoResponse,
+};
+use tower::ServiceBuilder;
+use tower_http::{
+    catch_panic::CatchPanicLayer,
+    request_id::{MakeRequestUuid, PropagateRequestIdLayer, RequestId, SetRequestIdLayer},
+    trace::TraceLayer,
+};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{
+    app::App,
+    error::{Code, Error},
+};
+
+/// Holds the longest prompt after JSON escaping. Permission requests have their own limit.
+const MAX_BODY_BYTES: usize = 2 << 20;
+
+fn api() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .merge(system::routes())
+        .merge(sign_in::routes())
+        .merge(account::routes())
+        .merge(tokens::routes())
+        .merge(users::routes())
+        .merge(agents::routes())
+        .merge(instances::routes())
+        .merge(terminal::routes())
+        .merge(permissions::routes())
+        .merge(events::routes())
+}
+
+pub fn router(app: App) -> Router {
+    let layers = ServiceBuilder::new()
+        .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(TraceLayer::new_for_http().make_span_with(request_span).on_failure(()))
+        .layer(middleware::from_fn_with_state(app.clone(), edge::guard))
+        .layer(CatchPanicLayer::custom(|_| Error::internal(anyhow::anyhow!("a handler panicked")).into_response()))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
+    let router = Router::from(api())
+        .merge(openapi::routes())
+        .method_not_allowed_fallback(async |method: Method| {
+            Error::new(Code::MethodNotAllowed, format!("This route does not take {method}."))
+        })
+        .fallback(portal::serve)
+        .layer(layers)
+        .with_state(app.clone());
+    match app.settings.base_path() {
+        "" => router,
+        // A proxy may or may not strip the sub-path, and the relay never has it.
+        base_path => Router::new().nest_service(base_path, router.clone()).fallback_service(router),
+    }
+}
+
+/// Only the path is logged: no query, header or body.
+fn request_span(request: &Request) -> tracing::Span {
+    let id = request.extensions().get::<RequestId>().and_then(|id| id.header_value().to_str().ok());
+    tracing::info_span!("request", id, method = %request.method(), path = request.uri().path())
+}

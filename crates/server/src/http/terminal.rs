@@ -1,0 +1,136 @@
+//! The terminal WebSocket: a proxy between one viewer and the runner, which does the emulating and the pacing.
+
+use agentwire_protocol::{
+    runner::{Call, Viewer, wire::Frame},
+    terminal::{ClientMessage, ServerMessage, Size},
+};
+use axum::{
+    extract::{
+        State,
+        ws::{Message, WebSocket},
+    },
+    response::Response,
+};
+use futures_util::{
+    SinkExt, StreamExt,
+    stream::{SplitSink, SplitStream},
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{
+    extract::Query,
+    socket::{self, Ending, Sink, Upgrade, Watchdog},
+};
+use crate::{
+    app::App,
+    authorize::{DriveInstances, OnInstance, ViewInstances},
+    error::{Code, Result},
+    runners::{self, connection::Connection},
+};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(attach_terminal))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TerminalQuery {
+    /// The viewer's own width. The PTY takes a viewer's size only when they type.
+    cols: Option<u16>,
+    rows: Option<u16>,
+    /// The viewer sends `ack` messages, and output is paced by them.
+    ack: Option<bool>,
+}
+
+/// WebSocket: an instance's terminal
+///
+/// Binary messages are terminal bytes, in both directions; the first output resets and repaints the viewer. Text
+/// messages are a `TerminalClientMessage` or a `TerminalServerMessage`. A token with only `read` watches. The socket
+/// closes with 1000 after `exit`, 1008 when its credential ends, and 1013 when the client should connect again.
+#[utoipa::path(get, path = "/api/instances/{id}/terminal", tag = "instances", params(("id" = Uuid, Path), TerminalQuery),
+    responses((status = 101, description = "Its text messages", body = ServerMessage)))]
+async fn attach_terminal(
+    State(app): State<App>,
+    on: OnInstance<ViewInstances>,
+    Query(query): Query<TerminalQuery>,
+    Upgrade(upgrade): Upgrade,
+) -> Result<Response> {
+    let viewer = Viewer {
+        person: on.by().caller().person(),
+        size: query.cols.zip(query.rows).map(|(cols, rows)| Size { cols, rows }),
+        acks: query.ack.unwrap_or(false),
+        may_type: on.by().also::<DriveInstances>().is_some(),
+    };
+    match runners::connect(&app, on.by(), Call::Attach { instance: on.row().id, viewer }).await {
+        Ok(((), runner)) => Ok(upgrade.on_upgrade(move |socket| proxy(app, on, socket, runner))),
+        Err(error) if error.code == Code::NotRunning && !on.row().is_live() => {
+            Ok(upgrade.on_upgrade(exit_without_screen))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+async fn exit_without_screen(socket: WebSocket) {
+    let (mut sink, _) = socket.split();
+    if sink.send(socket::text(&ServerMessage::Exit { code: None })).await.is_ok() {
+        Ending::Finished.close(&mut sink).await;
+    }
+}
+
+/// The two directions are separate futures, so a key never waits behind output.
+async fn proxy(app: App, on: OnInstance<ViewInstances>, socket: WebSocket, runner: Connection) {
+    let (mut to_viewer, from_viewer) = socket.split();
+    let (to_runner, from_runner) = runner.split();
+    let watchdog = Watchdog::default();
+    let ending = tokio::select! {
+        () = forward_input(from_viewer, to_runner, &watchdog) => Ending::Finished,
+        ending = forward_output(from_runner, &mut to_viewer) => ending.unwrap_or(Ending::Unavailable),
+        ending = watchdog.ending(&app, on.by().caller()) => ending,
+    };
+    ending.close(&mut to_viewer).await;
+}
+
+async fn forward_input(
+    mut viewer: SplitStream<WebSocket>,
+    mut runner: SplitSink<Connection, Frame>,
+    watchdog: &Watchdog,
+) {
+    while let Some(Ok(message)) = viewer.next().await {
+        watchdog.heard();
+        let frame = match message {
+            Message::Binary(bytes) => Frame::Bytes(bytes),
+            Message::Text(text) if serde_json::from_str::<ClientMessage>(&text).is_ok() => Frame::Json(text.into()),
+            _ => continue,
+        };
+        // If the runner has left, its last output and `exit` are still to be forwarded.
+        runner.send(frame).await.ok();
+    }
+}
+
+async fn forward_output(mut runner: SplitStream<Connection>, viewer: &mut Sink) -> anyhow::Result<Ending> {
+    let mut keepalives = socket::keepalive_ticks();
+    loop {
+        let frame = tokio::select! {
+            frame = runner.next() => frame.transpose()?,
+            _ = keepalives.tick() => {
+                socket::keep_alive(viewer, &ServerMessage::Heartbeat).await?;
+                continue;
+            }
+        };
+        match frame {
+            None => return Ok(Ending::Unavailable),
+            Some(Frame::Bytes(bytes)) => viewer.send(Message::Binary(bytes)).await?,
+            // Only messages that we know pass, since a runner is not trusted.
+            Some(Frame::Json(json)) => {
+                if let Ok(message) = serde_json::from_slice::<ServerMessage>(&json) {
+                    viewer.send(socket::text(&message)).await?;
+                    if matches!(message, ServerMessage::Exit { .. }) {
+                        return Ok(Ending::Finished);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Starting and ending instances: the steps that span Postgres and a runner.
+
+use agentwire_agents::{Adapter, BARE};
+use agentwire_protocol::{
+    api::{Mode, NewInstance},
+    runner::{Call, Prepared, Report, StartSpec, Variables},
+};
+use uuid::Uuid;
+
+use crate::{
+    app::App,
+    auth::INSTANCE_TOKEN_PREFIX,
+    authorize::{Authorized, DriveInstances, OnInstance, Owner},
+    error::{Code, Error, Result},
+    keys::random_secret,
+    runners::{self, Ready},
+    store::{
+        idempotency::Attempt,
+        instances::{self, Draft},
+        variables,
+    },
+    validate,
+};
+
+const STANDARD: &str = "standard";
+
+type Driven = OnInstance<DriveInstances>;
+
+/// What the owner's instances get: the admin's variables, under the owner's own.
+pub async fn variables_of(app: &App, owner: &impl Owner) -> Result<Variables> {
+    let mut all = app.settings.passed_variables.clone();
+    all.extend(variables::unseal_all(app.db(), &app.keys, owner).await?);
+    Ok(all)
+}
+
+pub async fn create(
+    app: App,
+    by: Authorized<DriveInstances>,
+    attempt: Option<Attempt>,
+    new: NewInstance,
+) -> Result<Driven> {
+    let id = Uuid::now_v7();
+    let agent_type = choose_agent(&new)?.identity().agent_type;
+    let made_up_name =
+        format!("{}-{:06x}", if agent_type == BARE { "shell" } else { agent_type }, id.as_u128() & 0xff_ffff);
+    let name = new.name.as_deref().map_or(Ok(&*made_up_name), validate::instance_name)?;
+    let model = new.model.as_deref().map(validate::model).transpose()?;
+    new.prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
+    let mode = new.mode.unwrap_or(Mode::Prompted);
+    if mode != Mode::Prompted {
+        return Err(Error::invalid(format!("mode `{mode}` is not available; the only mode is `prompted`.")));
+    }
+
+    let run = Run::prepare(&app, &by, id, agent_type).await?;
+    let draft = Draft {
+        id,
+        name,
+        agent_type,
+        session_type: if agent_type == BARE { BARE } else { STANDARD },
+        mode,
+        model,
+        path: &run.prepared.path.to_string_lossy(),
+        capabilities: run.prepared.capabilities,
+        token: &run.token,
+    };
+    if let Some(earlier) = instances::create(app.db(), &by, attempt.as_ref(), &draft).await? {
+        return by.instance(&app, earlier).await;
+    }
+    run.start(&app, by.instance(&app, id).await?, new.prompt).await
+}
+
+/// Starts the next run in the same directory, and in the same conversation where there is one.
+pub async fn restart(app: App, on: Driven) -> Result<Driven> {
+    // Prepared first, so that an agent that could not start again is left running.
+    let run = Run::prepare(&app, on.by(), on.row().id, &on.row().agent_type).await?;
+    end_run(&app, &run.ready, &on).await?;
+    instances::begin_next_run(app.db(), &on, run.prepared.capabilities, &run.token).await?;
+    run.start(&app, on.reload(&app).await?, None).await
+}
+
+pub async fn stop(app: App, on: Driven) -> Result<Driven> {
+    if on.row().is_live() {
+        end_run(&app, &runners::ready(&app, on.by()).await?, &on).await?;
+        instances::audit(&on, "instance.stopped").record(app.db()).await?;
+    }
+    on.reload(&app).await
+}
+
+/// The instance's files stay in its owner's home.
+pub async fn delete(app: App, on: Driven) -> Result<()> {
+    match runners::call(&app, on.by(), Call::Forget { instance: on.row().id }).await {
+        Err(error) if error.code != Code::NotRunning => Err(error),
+        Ok(()) | Err(_) => instances::delete(app.db(), &on).await,
+    }
+}
+
+pub async fn interrupt(app: &App, on: &Driven) -> Result<Driven> {
+    let ready = runners::ready(app, on.by()).await?;
+    let report: Report = ready.call(app, Call::Interrupt { instance: on.row().id }).await?;
+    instances::apply(app.db(), ready.runner(), &report).await?;
+    on.reload(app).await
+}
+
+async fn end_run(app: &App, ready: &Ready, on: &Driven) -> Result<()> {
+    match ready.call(app, Call::Stop { instance: on.row().id }).await {
+        Ok(report) => instances::apply(app.db(), ready.runner(), &report).await,
+        // Linking has already ended whatever the runner does not have.
+        Err(error) if error.code == Code::NotRunning => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+fn choose_agent(new: &NewInstance) -> Result<&'static dyn Adapter> {
+    let registry = agentwire_agents::registry();
+    let agent_type = match (new.session_type.as_deref(), new.agent_type.as_deref()) {
+        (Some(BARE), None | Some(BARE)) | (None, Some(BARE)) => BARE,
+        (Some(BARE), Some(_)) | (Some(STANDARD), Some(BARE)) => {
+            return Err(Error::invalid("session_type and agent_type disagree: `bare` runs a shell, and no agent."));
+        }
+        (None | Some(STANDARD), agent_type) => agent_type.unwrap_or(registry[0].identity().agent_type),
+        (Some(_), _) => return Err(Error::invalid(format!("session_type must be one of: {STANDARD}, {BARE}."))),
+    };
+    if agent_type == BARE && new.model.is_some() {
+        return Err(Error::invalid("model cannot be set for a `bare` shell."));
+    }
+    agentwire_agents::find(agent_type).ok_or_else(|| {
+        let known: Vec<&str> = registry.iter().map(|agent| agent.identity().agent_type).collect();
+        Error::invalid(format!("agent_type must be one of: {}.", known.join(", ")))
+    })
+}
+
+/// A run that its runner has said it can start.
+struct Run {
+    ready: Ready,
+    prepared: Prepared,
+    variables: Variables,
+    token: String,
+}
+
+impl Run {
+    async fn prepare(app: &App, by: &Authorized<DriveInstances>, instance: Uuid, agent_type: &str) -> Result<Self> {
+        let variables = variables_of(app, by).await?;
+        let ready = runners::ready(app, by).await?;
+        let call = Call::Prepare { instance, agent_type: agent_type.to_owned(), variables: variables.clone() };
+        let prepared = ready.call(app, call).await?;
+        Ok(Self { ready, prepared, variables, token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()) })
+    }
+
+    async fn start(self, app: &App, on: Driven, prompt: Option<String>) -> Result<Driven> {
+        let row = on.row().clone();
+        let spec = StartSpec {
+            instance: row.id,
+            run: row.run,
+            agent_type: row.agent_type,
+            path: row.path.into(),
+            model: row.model,
+            prompt,
+            conversation: row.conversation,
+            turns_before: row.turns_before,
+            token: self.token,
+            variables: self.variables,
+            permission_timeout_seconds: app.settings.permission_timeout_seconds,
+        };
+        match self.ready.call(app, Call::Start(Box::new(spec))).await {
+            Ok(report) => instances::apply(app.db(), self.ready.runner(), &report).await?,
+            Err(error) => return instances::fail_start(app.db(), &on, &error.detail).await.and(Err(error)),
+        }
+        on.reload(app).await
+    }
+}

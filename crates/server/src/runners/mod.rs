@@ -1,0 +1,180 @@
+//! The server's side of the runners: starting them, staying linked to them, and calling them.
+
+pub mod connection;
+mod link;
+
+use std::{
+    collections::HashMap,
+    fs,
+    os::unix::net::UnixListener,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use agentwire_protocol::runner::Call;
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
+use uuid::Uuid;
+
+use self::connection::{Connection, Dialer};
+use crate::{
+    app::App,
+    authorize::{Administer, Authorized, Owner, RunnerOf},
+    error::{Code, Error, Result},
+    store::{instances, users},
+};
+
+/// Between tries to link to a runner that is there but fails, or while the database is away.
+const RELINK_DELAY: Duration = Duration::from_millis(500);
+
+/// Starts a user's runner inside that user's boundary.
+pub trait Launcher: Send + Sync {
+    fn launch(&self, launch: Launch) -> BoxFuture<'_, anyhow::Result<()>>;
+}
+
+pub struct Launch {
+    pub user_id: Uuid,
+    pub user_number: u32,
+    pub credential: String,
+    pub listener: UnixListener,
+}
+
+pub struct Runners {
+    launcher: Box<dyn Launcher>,
+    dialer: Dialer,
+    /// Whether each user's runner is linked. Linking holds the write lock.
+    linked: Mutex<HashMap<Uuid, Arc<RwLock<bool>>>>,
+}
+
+/// A linked runner. While this is held no new link is made, which would end an instance that is still being started.
+pub struct Ready {
+    runner: RunnerOf,
+    _linked: OwnedRwLockReadGuard<bool>,
+}
+
+impl Ready {
+    pub fn runner(&self) -> RunnerOf {
+        self.runner
+    }
+
+    pub async fn call<T: DeserializeOwned>(&self, app: &App, call: Call) -> Result<T> {
+        Ok(open(app, self.runner, call).await?.0)
+    }
+}
+
+impl Runners {
+    pub fn new(launcher: Box<dyn Launcher>, dialer: Dialer) -> Self {
+        Self { launcher, dialer, linked: Mutex::default() }
+    }
+
+    fn slot(&self, runner: RunnerOf) -> Arc<RwLock<bool>> {
+        self.linked.lock().expect("nothing panics while it holds the map").entry(runner.owner_id()).or_default().clone()
+    }
+}
+
+/// The owner's runner, started and linked if it was not.
+pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
+    let runner = RunnerOf::connected(of.owner_id());
+    let slot = app.runners.slot(runner);
+    let linked = slot.clone().read_owned().await;
+    if *linked {
+        return Ok(Ready { runner, _linked: linked });
+    }
+    drop(linked);
+    let app = app.clone();
+    // In a task, so that a caller who hangs up does not leave a launch half done.
+    tokio::spawn(async move {
+        let mut linked = slot.write_owned().await;
+        if !*linked && !link(&app, runner).await? {
+            launch(&app, runner).await?;
+            if !link(&app, runner).await? {
+                return Err(unavailable("it ended right after its start"));
+            }
+        }
+        *linked = true;
+        Ok(Ready { runner, _linked: linked.downgrade() })
+    })
+    .await?
+}
+
+pub async fn call<T: DeserializeOwned>(app: &App, of: &impl Owner, call: Call) -> Result<T> {
+    Ok(connect(app, of, call).await?.0)
+}
+
+/// For a call that goes on after its answer.
+pub async fn connect<T: DeserializeOwned>(app: &App, of: &impl Owner, call: Call) -> Result<(T, Connection)> {
+    let runner = ready(app, of).await?.runner;
+    open(app, runner, call).await
+}
+
+/// Stops all of a user's instances, and their runner, if there is one.
+pub async fn end(app: &App, _by: &Authorized<Administer>, user: Uuid) -> Result<()> {
+    app.runners.dialer.open::<()>(user, Call::Shutdown).await.map(drop)
+}
+
+/// Links to the runners that outlived the last server.
+pub async fn relink_all(app: &App) -> Result<()> {
+    for owner in instances::owners_of_live(app.db()).await? {
+        tokio::spawn(relink(app.clone(), RunnerOf::connected(owner)));
+    }
+    Ok(())
+}
+
+async fn open<T: DeserializeOwned>(app: &App, runner: RunnerOf, call: Call) -> Result<(T, Connection)> {
+    app.runners.dialer.open(runner.owner_id(), call).await?.ok_or_else(|| unavailable("it has ended"))
+}
+
+/// Returns false if there is no runner, and then none of its instances is live.
+async fn link(app: &App, runner: RunnerOf) -> Result<bool> {
+    let Some(((), connection)) = app.runners.dialer.open(runner.owner_id(), Call::Link).await? else {
+        instances::end_all_but(app.db(), runner, &[]).await?;
+        return Ok(false);
+    };
+    let link = link::Link::synced(app.clone(), runner, connection).await?;
+    let app = app.clone();
+    tokio::spawn(async move {
+        let Err(error) = link.run().await;
+        tracing::info!(user = %runner.owner_id(), "the link to a runner ended: {error}");
+        *app.runners.slot(runner).write().await = false;
+        relink(app, runner).await;
+    });
+    Ok(true)
+}
+
+/// Tries until the runner is linked or known to be gone. Boxed, because a link that ends comes back here.
+fn relink(app: App, runner: RunnerOf) -> BoxFuture<'static, ()> {
+    Box::pin(async move {
+        loop {
+            let mut linked = app.runners.slot(runner).write_owned().await;
+            if *linked {
+                return;
+            }
+            match link(&app, runner).await {
+                Ok(found) => return *linked = found,
+                Err(error) => tracing::warn!(user = %runner.owner_id(), "cannot link to a runner: {error}"),
+            }
+            drop(linked);
+            tokio::time::sleep(RELINK_DELAY).await;
+        }
+    })
+}
+
+async fn launch(app: &App, runner: RunnerOf) -> Result<()> {
+    // The accounts may have been made while there still was a sandbox.
+    if !app.boundary.sandboxed && users::count(app.db()).await? > 1 {
+        return Err(app.one_account_only());
+    }
+    let (user_id, dialer) = (runner.owner_id(), &app.runners.dialer);
+    let user_number = users::number(app.db(), &runner).await?.unsigned_abs();
+    let socket = dialer.socket(user_id);
+    // A dead runner's socket stays behind. If it can't be removed, binding says so.
+    fs::remove_file(&socket).ok();
+    let listener = UnixListener::bind(&socket).map_err(Error::internal)?;
+    let launch = Launch { user_id, user_number, credential: dialer.credential(user_id), listener };
+    app.runners.launcher.launch(launch).await.map_err(|error| unavailable(format_args!("{error:#}")))
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::RunnerUnavailable, format!("Your runner is unavailable: {cause}."))
+}

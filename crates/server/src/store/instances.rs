@@ -1,0 +1,290 @@
+//! Instances. The runner knows what is running; these rows follow its reports.
+
+use agentwire_protocol::{
+    api::{Capabilities, Gate, Instance, Location, Mode, Page, State, Status, Timestamp, Turn},
+    runner::Report,
+};
+use serde_json::json;
+use sqlx::{PgPool, types::Json};
+use uuid::Uuid;
+
+use super::{
+    Window, Word,
+    audit::Entry,
+    idempotency::{Attempt, earlier_id},
+    json_text, storable,
+};
+use crate::{
+    authorize::{Authorized, DriveInstances, OnInstance, Owner, ReadEvents, RunnerOf, ViewInstances},
+    error::{Code, Error, Result},
+    keys::hash_secret,
+};
+
+/// Bounds the first message of the event stream.
+const MAX_IN_SNAPSHOT: i64 = 1000;
+/// A runner is not trusted to keep its texts short. This holds a screenful.
+const MAX_REPORTED_CHARS: usize = 8192;
+/// This holds any real last message.
+const MAX_MESSAGE_CHARS: usize = 65_536;
+const MAX_WARNINGS: usize = 20;
+
+#[derive(Clone)]
+pub struct InstanceRow {
+    pub id: Uuid,
+    pub owner_id: Uuid,
+    pub name: String,
+    pub agent_type: String,
+    session_type: String,
+    mode: Word<Mode>,
+    pub model: Option<String>,
+    pub path: String,
+    capabilities: Json<Capabilities>,
+    pub run: i32,
+    status: Word<Status>,
+    status_message: Option<String>,
+    state: Word<State>,
+    state_since: Timestamp,
+    gate: Word<Gate>,
+    warnings: Vec<String>,
+    exit_code: Option<i32>,
+    pub turns_before: i32,
+    pub latest_turn: i32,
+    last_turn: Option<Json<Turn>>,
+    pub conversation: Option<String>,
+    created_at: Timestamp,
+}
+
+impl InstanceRow {
+    pub fn is_live(&self) -> bool {
+        self.status.0.is_live()
+    }
+
+    /// Turn 0 is the start itself.
+    pub fn has_ended_turn(&self, turn: i32) -> bool {
+        let ended = self.last_turn.as_ref().map_or(0, |last| last.n).max(self.turns_before);
+        !self.is_live() || self.status.0 != Status::Starting && turn <= ended
+    }
+}
+
+impl From<InstanceRow> for Instance {
+    fn from(row: InstanceRow) -> Self {
+        let adapter = agentwire_agents::find(&row.agent_type);
+        Self {
+            id: row.id,
+            name: row.name,
+            owner_id: row.owner_id,
+            agent_display_name: adapter.map_or(&*row.agent_type, |agent| agent.identity().display_name).to_owned(),
+            agent_type: row.agent_type,
+            session_type: row.session_type,
+            mode: row.mode.0,
+            roles: Vec::new(),
+            model: row.model,
+            project_id: None,
+            branch: None,
+            path: row.path,
+            location: Location::Hosted,
+            parent_id: None,
+            gate: row.gate.0,
+            warnings: row.warnings,
+            status: row.status.0,
+            status_message: row.status_message,
+            state: row.state.0,
+            state_since: row.state_since,
+            exit_code: row.exit_code,
+            last_turn: row.last_turn.map(|turn| turn.0),
+            capabilities: row.capabilities.0,
+            created_at: row.created_at,
+        }
+    }
+}
+
+macro_rules! select_instances {
+    ($filter:literal $(, $argument:expr)*) => {
+        sqlx::query_as!(
+            InstanceRow,
+            r#"SELECT id, owner_id, name, agent_type, session_type, mode AS "mode: _", model, path,
+                      capabilities AS "capabilities: _", run, status AS "status: _", status_message,
+                      state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
+                      latest_turn, last_turn AS "last_turn: _", conversation, created_at
+               FROM instances WHERE owner_id = $1 AND deleted_at IS NULL "# + $filter
+            $(, $argument)*
+        )
+    };
+}
+
+pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<InstanceRow>> {
+    Ok(select_instances!("AND id = $2", of.owner_id(), id).fetch_optional(db).await?)
+}
+
+pub async fn find_live_by_name(db: &PgPool, of: &impl Owner, name: &str) -> Result<Option<InstanceRow>> {
+    Ok(select_instances!("AND live AND name = $2", of.owner_id(), name).fetch_optional(db).await?)
+}
+
+/// Newest first.
+pub async fn list(db: &PgPool, by: &Authorized<ViewInstances>, window: &Window<Uuid>) -> Result<Page<Instance>> {
+    let before = window.after.unwrap_or(Uuid::max());
+    let rows = select_instances!("AND id < $2 ORDER BY id DESC LIMIT $3", by.user_id(), before, window.rows());
+    Ok(window.page(rows.fetch_all(db).await?, |row| row.id, Instance::from))
+}
+
+pub async fn snapshot(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<Instance>> {
+    let rows = select_instances!("ORDER BY live DESC, id DESC LIMIT $2", by.user_id(), MAX_IN_SNAPSHOT);
+    Ok(rows.fetch_all(db).await?.into_iter().map(Instance::from).collect())
+}
+
+/// Whose runners a server must link to when it starts.
+pub async fn owners_of_live(db: &PgPool) -> Result<Vec<Uuid>> {
+    Ok(sqlx::query_scalar!("SELECT DISTINCT owner_id FROM instances WHERE live").fetch_all(db).await?)
+}
+
+pub struct Draft<'a> {
+    pub id: Uuid,
+    pub name: &'a str,
+    pub agent_type: &'a str,
+    pub session_type: &'a str,
+    pub mode: Mode,
+    pub model: Option<&'a str>,
+    pub path: &'a str,
+    pub capabilities: Capabilities,
+    pub token: &'a str,
+}
+
+/// Returns the instance that an earlier try created, if there is one, and then creates nothing.
+pub async fn create(
+    db: &PgPool,
+    by: &Authorized<DriveInstances>,
+    attempt: Option<&Attempt>,
+    draft: &Draft<'_>,
+) -> Result<Option<Uuid>> {
+    let mut transaction = db.begin().await?;
+    if let Some(earlier) = earlier_id(&mut transaction, attempt, draft.id).await? {
+        return Ok(Some(earlier));
+    }
+    sqlx::query!(
+        "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, model, path, capabilities, token_hash)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        draft.id,
+        by.user_id(),
+        draft.name,
+        draft.agent_type,
+        draft.session_type,
+        draft.mode.as_str(),
+        draft.model,
+        storable(draft.path, MAX_REPORTED_CHARS),
+        Json(draft.capabilities) as _,
+        hash_secret(draft.token),
+    )
+    .execute(&mut *transaction)
+    .await?;
+    let details = json!({"name": draft.name, "agent_type": draft.agent_type});
+    Entry::by(by, "instance.created", draft.id, details).record(&mut *transaction).await?;
+    transaction.commit().await?;
+    Ok(None)
+}
+
+pub async fn begin_next_run(
+    db: &PgPool,
+    on: &OnInstance<DriveInstances>,
+    capabilities: Capabilities,
+    token: &str,
+) -> Result<()> {
+    let mut transaction = db.begin().await?;
+    let update = sqlx::query!(
+        "UPDATE instances SET run = run + 1, revision = 0, status = 'starting', status_message = NULL, state = 'unknown',
+                              state_since = now(), gate = 'none', warnings = '{}', exit_code = NULL,
+                              turns_before = latest_turn, capabilities = $3, token_hash = $4
+         WHERE id = $1 AND run = $2 AND NOT live AND deleted_at IS NULL",
+        on.row().id,
+        on.row().run,
+        Json(capabilities) as _,
+        hash_secret(token),
+    );
+    if update.execute(&mut *transaction).await?.rows_affected() == 0 {
+        return Err(Error::new(Code::Conflict, "Another call has just restarted or deleted this instance."));
+    }
+    audit(on, "instance.restarted").record(&mut *transaction).await?;
+    Ok(transaction.commit().await?)
+}
+
+pub async fn delete(db: &PgPool, on: &OnInstance<DriveInstances>) -> Result<()> {
+    let mut transaction = db.begin().await?;
+    sqlx::query!(
+        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL WHERE id = $1",
+        on.row().id
+    )
+    .execute(&mut *transaction)
+    .await?;
+    audit(on, "instance.deleted").record(&mut *transaction).await?;
+    Ok(transaction.commit().await?)
+}
+
+pub fn audit(on: &OnInstance<DriveInstances>, action: &'static str) -> Entry {
+    Entry::by(on.by(), action, on.row().id, json!({"name": on.row().name}))
+}
+
+/// So that a `wait` right after a prompt waits for that prompt, even if its report is still on the way.
+pub async fn note_turn(db: &PgPool, on: &OnInstance<DriveInstances>, turn: i32) -> Result<()> {
+    sqlx::query!("UPDATE instances SET latest_turn = $2 WHERE id = $1 AND latest_turn < $2", on.row().id, turn)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// Does nothing for a report that is outdated, or about someone else's instance.
+pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()> {
+    let short = |text: &String| storable(text, MAX_REPORTED_CHARS);
+    let last_turn = report.last_turn.as_ref().map(|turn| {
+        let message = turn.message.as_ref().map(|text| text.chars().take(MAX_MESSAGE_CHARS).collect());
+        json_text(&Turn { message, ..*turn })
+    });
+    sqlx::query!(
+        "UPDATE instances SET revision = $4, status = $5, status_message = $6, state = $7, state_since = $8, gate = $9,
+                              warnings = $10, exit_code = $11, latest_turn = greatest(latest_turn, $12),
+                              last_turn = coalesce($13::text::json, last_turn), conversation = coalesce($14, conversation)
+         WHERE owner_id = $1 AND id = $2 AND run = $3 AND revision < $4 AND deleted_at IS NULL",
+        runner.owner_id(),
+        report.instance,
+        report.run,
+        report.revision,
+        report.status.as_str(),
+        report.status_message.as_ref().map(short),
+        report.state.as_str(),
+        report.state_since,
+        report.gate.as_str(),
+        &report.warnings.iter().take(MAX_WARNINGS).map(short).collect::<Vec<_>>(),
+        report.exit_code,
+        report.latest_turn,
+        last_turn.transpose()?,
+        report.conversation.as_ref().map(short),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Ends the live instances that the runner does not have.
+pub async fn end_all_but(db: &PgPool, runner: RunnerOf, live: &[Uuid]) -> Result<()> {
+    sqlx::query!(
+        "UPDATE instances SET status = 'stopped', state = 'unknown', state_since = now(),
+                              status_message = 'Its runner ended. Restart the instance to go on.'
+         WHERE owner_id = $1 AND live AND id <> ALL($2)",
+        runner.owner_id(),
+        live,
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Ends a run that the runner has never reported.
+pub async fn fail_start(db: &PgPool, on: &OnInstance<DriveInstances>, cause: &str) -> Result<()> {
+    sqlx::query!(
+        "UPDATE instances SET status = 'error', status_message = $3 WHERE id = $1 AND run = $2 AND revision = 0",
+        on.row().id,
+        on.row().run,
+        storable(cause, MAX_REPORTED_CHARS),
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+CREATE TABLE users (
+    id uuid PRIMARY KEY,
+    -- Never reused: a user's uid is derived from it.
+    number integer NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    email text NOT NULL CONSTRAINT users_email_key UNIQUE,
+    name text NOT NULL,
+    -- Null until an invited user chooses a password.
+    password_hash text,
+    admin boolean NOT NULL,
+    disabled boolean NOT NULL DEFAULT false,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- One signed-in browser or client. Signing out deletes the row.
+CREATE TABLE logins (
+    id uuid PRIMARY KEY,
+    user_id uuid NOT NULL REFERENCES users,
+    -- Counts refreshes. A refresh token is a signature over the id and this number.
+    generation integer NOT NULL DEFAULT 0,
+    user_agent text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    refreshed_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX logins_user ON logins (user_id);
+
+CREATE TABLE api_tokens (
+    id uuid PRIMARY KEY,
+    user_id uuid NOT NULL REFERENCES users,
+    name text NOT NULL,
+    token_hash bytea NOT NULL UNIQUE,
+    scopes text[] NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL,
+    last_used_at timestamptz
+);
+CREATE INDEX api_tokens_user ON api_tokens (user_id, id);
+
+CREATE TABLE one_time_links (
+    secret_hash bytea PRIMARY KEY,
+    purpose text NOT NULL,
+    user_id uuid REFERENCES users,
+    expires_at timestamptz NOT NULL
+);
+
+CREATE TABLE user_variables (
+    user_id uuid NOT NULL REFERENCES users,
+    name text COLLATE "C" NOT NULL,
+    sealed_value bytea NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (user_id, name)
+);
+
+CREATE TABLE idempotency_keys (
+    -- A user, or an instance that calls with its own token.
+    caller_id uuid NOT NULL,
+    key text NOT NULL,
+    fingerprint bytea NOT NULL,
+    created_id uuid NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (caller_id, key)
+);
+
+CREATE TABLE audit_events (
+    position bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
+    id uuid NOT NULL DEFAULT gen_random_uuid(),
+    at timestamptz NOT NULL DEFAULT now(),
+    action text NOT NULL,
+    -- Whose account or instance it concerns. They and admins may read the event.
+    owner_id uuid REFERENCES users,
+    actor_id uuid REFERENCES users,
+    subject_id uuid,
+    address text,
+    details jsonb NOT NULL
+);
+CREATE INDEX audit_events_owner ON audit_events (owner_id, position);
+
+-- Wakes every server. The payload holds ids only: the tables are the record.
+CREATE FUNCTION wake_servers(kind text, subject_id uuid, owner_id uuid) RETURNS void LANGUAGE sql AS $$
+    SELECT pg_notify('agentwire', json_build_object('kind', kind, 'subject', subject_id, 'owner', owner_id)::text)
+$$;
+
+CREATE FUNCTION credential_removed() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM wake_servers('credentials', OLD.user_id, OLD.user_id);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER removed AFTER DELETE ON logins FOR EACH ROW EXECUTE FUNCTION credential_removed();
+CREATE TRIGGER removed AFTER DELETE ON api_tokens FOR EACH ROW EXECUTE FUNCTION credential_removed();
