@@ -17,6 +17,8 @@ use crate::{device::Port, state::Shared};
 
 /// The kernel hands over no more than this at a time.
 const READ_BYTES: usize = 4 << 10;
+/// Two bytes can clear a whole screen. A screen larger than this is read in smaller pieces, to bound the work in one.
+const ORDINARY_CELLS: usize = 200 * 60;
 /// How long one terminal may keep the thread from input, viewers and other terminals.
 const TURN: Duration = Duration::from_micros(500);
 /// A first read this short is an echo or a prompt, and goes out without a look for more.
@@ -71,6 +73,9 @@ async fn read_output(shared: &Shared, port: &Port) -> io::Result<()> {
 /// Reads and parses for one turn, and returns how many bytes. An error is returned only if nothing was read.
 fn read_turn(shared: &Shared, mut file: &File) -> io::Result<usize> {
     SCRATCH.with_borrow_mut(|(buffer, effects)| {
+        let size = shared.lock().size();
+        let cells = usize::from(size.cols()) * usize::from(size.rows());
+        let buffer = &mut buffer[..READ_BYTES.min(READ_BYTES * ORDINARY_CELLS / cells)];
         let mut read = || match file.read(buffer)? {
             0 => Err(io::Error::from(io::ErrorKind::UnexpectedEof)),
             length => {

@@ -25,6 +25,8 @@ const RELAY_SOCKET: &str = "api.sock";
 const REQUEST_HEAD_TIMEOUT: Duration = Duration::from_secs(75);
 /// The kernel caps it at `somaxconn`. Every browser reconnects at once after a restart.
 const BACKLOG: i32 = 4096;
+/// Connections inherit it. The kernel would otherwise hold megabytes of stale output for a slow terminal viewer.
+const MAX_UNSENT_BYTES: u32 = 16 << 10;
 
 pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address).map_err(|error| {
@@ -36,7 +38,9 @@ pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
         };
         anyhow!("cannot listen on {address}: {cause}")
     })?;
-    socket2::SockRef::from(&listener).listen(BACKLOG)?;
+    let socket = socket2::SockRef::from(&listener);
+    socket.listen(BACKLOG)?;
+    socket.set_tcp_notsent_lowat(MAX_UNSENT_BYTES)?;
     Ok(listener)
 }
 
