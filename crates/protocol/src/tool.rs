@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub type Details = serde_json::Map<String, serde_json::Value>;
 
@@ -36,4 +37,23 @@ pub struct ToolCall {
     /// Every file or directory that the call names: absolute, with symlinks and `..` resolved where the agent runs.
     /// Absent if any could not be resolved, and then nothing is allowed on the strength of a path.
     pub resolved_paths: Option<Vec<PathBuf>>,
+}
+
+/// Which tools an instance's roles leave it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ToolLimits {
+    /// Null leaves every tool that is not denied.
+    #[schema(required)]
+    pub allowed: Option<Vec<String>>,
+    pub denied: Vec<String>,
+}
+
+/// A person's answer to one question of an `AskUserQuestion` call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QuestionAnswer {
+    /// The question's `id` in the request's `details.questions`.
+    pub question_id: String,
+    /// Labels of options, or free text.
+    pub values: Vec<String>,
 }

@@ -5,6 +5,7 @@ use uuid::Uuid;
 
 use super::Variables;
 use crate::api::{Capabilities, Gate, State, Status, Timestamp, Turn};
+use crate::tool::ToolLimits;
 
 /// What is known of an instance before it starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +28,11 @@ pub struct StartSpec {
     pub prompt: Option<String>,
     /// The conversation to resume.
     pub conversation: Option<String>,
+    /// Go on from `conversation` in a new one, and leave it as it is.
+    pub fork: bool,
+    /// The user trusts the project, so the agent may load its hooks, plugins, MCP servers and environment.
+    pub trusted: bool,
+    pub tuning: Tuning,
     /// The number of the last turn of earlier runs, or 0.
     pub turns_before: i32,
     /// The instance's own API token.
@@ -35,6 +41,36 @@ pub struct StartSpec {
     pub variables: Variables,
     /// How long a gated call waits for a decision.
     pub permission_timeout_seconds: u32,
+}
+
+/// What configuration and roles ask of the agent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tuning {
+    /// Replaces the agent's program. The adapter's own arguments follow it.
+    pub command: Option<Vec<String>>,
+    /// The roles' instructions, for an agent with the `system_prompt` capability.
+    pub instructions: Option<String>,
+    /// The same for an agent without it: they go before the first prompt of a new conversation.
+    pub preamble: Option<String>,
+    /// For the agent's own tool lists, where it has them. The gate enforces the limits as well.
+    pub tools: ToolLimits,
+    pub hooks: HookUse,
+    /// One of the agent's built-in roles.
+    pub agent_role: Option<String>,
+    /// A further settings file for the agent.
+    pub config_path: Option<String>,
+}
+
+/// With anything but `Gate`, the agent's own prompts stay on and nothing is approved for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HookUse {
+    #[default]
+    Gate,
+    /// Hooks report state only.
+    Observe,
+    Off,
 }
 
 /// The whole state of one run of an instance, so a repeated or dropped report does no harm.
