@@ -33,6 +33,10 @@ lint: $(PORTAL)
 	shellcheck scripts/* .ci/run
 	scripts/sqlx-prepare --check
 
+bench: release
+	@scripts/setup bench
+	tests/bench/run
+
 debug: $(PORTAL)
 	cargo build --locked
 

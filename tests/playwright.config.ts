@@ -15,20 +15,18 @@ function findChromium(): string | undefined {
 
 export default defineConfig({
   forbidOnly: Boolean(process.env.CI),
+  // Some tests watch the whole process table, or take a fixed address.
   workers: 1,
   reporter: "list",
   // Only a failing test waits this long, so the limits allow for a loaded machine.
   timeout: 120_000,
   expect: { timeout: 30_000 },
+  use: {
+    screenshot: "only-on-failure",
+    launchOptions: { executablePath: findChromium(), args: ["--disable-quic"] },
+  },
   projects: [
     { name: "e2e", testDir: "e2e" },
-    {
-      name: "browser",
-      testDir: "browser",
-      use: {
-        screenshot: "only-on-failure",
-        launchOptions: { executablePath: findChromium(), args: ["--disable-quic"] },
-      },
-    },
+    { name: "browser", testDir: "browser" },
   ],
 });

@@ -6,7 +6,9 @@ import type { User } from "./user.ts";
 
 export { expect } from "@playwright/test";
 export * from "../model/index.ts";
+export * from "./checks.ts";
 export * from "./client.ts";
+export * from "./processes.ts";
 export * from "./program.ts";
 export * from "./server.ts";
 export * from "./shell.ts";

@@ -116,7 +116,7 @@ export class Server {
     const run = this.#serve();
     this.url = await run.printed(/^AgentWire is listening on (\S+?)\/?\n/m);
     this.#listen = this.#listen.replace(/:0$/, `:${this.port}`);
-    if (this.options.admin === false && (await this.#needsSetup())) await run.printed(/(\/setup#\S+)\n/);
+    if (this.options.admin === false && this.#runs.length === 1) await run.printed(/(\/setup#\S+)\n/);
     return this;
   }
 
@@ -174,10 +174,6 @@ export class Server {
     const run = this.#runs.at(-1);
     if (!run) throw new Error("The server has not been started.");
     return run;
-  }
-
-  async #needsSetup(): Promise<boolean> {
-    return (await ok(this.client().api.GET("/api/setup"))).required;
   }
 
   #serve(): Program {

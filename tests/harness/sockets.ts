@@ -41,6 +41,17 @@ export class Events extends Socket<Event> {
     return this.messages;
   }
 
+  /** The ids of the pending requests, as a client that had applied every event would hold them. */
+  get pending(): Set<string> {
+    let pending = new Set<string>();
+    for (const event of this.messages) {
+      if (event.type === "snapshot") pending = new Set(event.data.permissions.map(({ id }) => id));
+      if (event.type === "permission.requested" && event.data.status === "pending") pending.add(event.data.id);
+      if (event.type === "permission.settled") pending.delete(event.data.id);
+    }
+    return pending;
+  }
+
   /** Waits for the oldest matching event that no earlier call has returned. */
   async next<Type extends Event["type"]>(
     type: Type,

@@ -93,6 +93,12 @@ export class User extends Client implements Account {
     return untilText(() => this.output(id), wanted);
   }
 
+  /** Makes a request that stays pending for the rest of the test, unless `body` says otherwise. */
+  ask(body: Partial<Schemas["NewPermissionRequest"]> = {}): Promise<Schemas["PermissionRequest"]> {
+    const request = { operation: "deploy", timeout: 600, ...body };
+    return ok(this.api.POST("/api/permissions/request", { params: { query: { wait: 0 } }, body: request }));
+  }
+
   /** Waits for a pending request: of one instance, or of any. */
   pendingRequest(instanceId?: string): Promise<Schemas["PermissionRequest"]> {
     const query = { status: "pending", instance_id: instanceId } as const;

@@ -1,0 +1,186 @@
+// A valid call of every operation of the API, and who may make it. The walks over the OpenAPI document fail for an
+// operation that is missing here.
+import {
+  ADMIN,
+  type Answer,
+  type Client,
+  cookiesOf,
+  ok,
+  type Schemas,
+  type Server,
+  secretOf,
+  type User,
+} from "../harness/index.ts";
+
+/** What one user has, for a call to aim at. */
+export interface World {
+  server: Server;
+  owner: User;
+  instance: string;
+  stoppedInstance: string;
+  request: string;
+  token: string;
+}
+
+export interface Call {
+  /** The value of the path's one parameter. */
+  id?: string;
+  query?: string;
+  json?: Record<string, unknown>;
+  headers?: Record<string, string>;
+}
+
+export interface Operation {
+  /**
+   * `public` needs nothing. `secret` needs a password, link or cookie, and a login is no substitute. `own` acts on
+   * the caller's own things, `owned` names one user's thing, and `admin` needs the admin flag.
+   */
+  access: "public" | "secret" | "own" | "owned" | "admin";
+  /** The scope that lets an API token make the call. With none, it takes a login. */
+  scopes?: Schemas["Scope"][];
+  /** Whether an instance's token may make it, about that instance. */
+  forInstance?: boolean;
+  socket?: boolean;
+  call?: (world: World) => Call;
+  /** For `secret`: what turns `call`, which has a wrong secret, into one that succeeds. */
+  unlock?: (world: World, startUnclaimed: () => Promise<Server>) => Promise<Call & { server?: Server }>;
+}
+
+export const VARIABLE = "OWNERS_VARIABLE";
+const password = "a password of some length";
+const secret = "a guess";
+const ANY_SCOPE: Schemas["Scope"][] = ["read", "instances", "request", "approve", "admin"];
+
+let unique = 0;
+const newEmail = () => `walk${++unique}@example.com`;
+const theInstance = ({ instance }: World): Call => ({ id: instance });
+const theStoppedInstance = ({ stoppedInstance }: World): Call => ({ id: stoppedInstance });
+
+export const OPERATIONS: Record<string, Operation> = {
+  "GET /healthz": { access: "public" },
+  "GET /readyz": { access: "public" },
+  "GET /api/setup": { access: "public" },
+  "POST /api/setup": {
+    access: "secret",
+    call: () => ({ json: { ...ADMIN, name: "Admin", secret } }),
+    async unlock(_, startUnclaimed) {
+      const server = await startUnclaimed();
+      return { server, json: { secret: secretOf(server.setupLink) } };
+    },
+  },
+  "POST /api/auth/invite": {
+    access: "secret",
+    call: () => ({ json: { secret, password } }),
+    async unlock({ server }) {
+      const body = { email: newEmail(), name: "Invited" };
+      const invited = await ok((await server.admin()).api.POST("/api/users", { body }));
+      return { json: { secret: secretOf(invited.invite_url) } };
+    },
+  },
+  "POST /api/auth/login": {
+    access: "secret",
+    call: () => ({ json: { email: ADMIN.email, password } }),
+    unlock: async () => ({ json: ADMIN }),
+  },
+  "POST /api/auth/refresh": {
+    access: "secret",
+    unlock: async ({ server }) => ({
+      headers: cookiesOf(await server.client().send("POST", "/api/auth/login", { json: ADMIN })),
+    }),
+  },
+  "POST /api/auth/logout": { access: "own" },
+
+  "GET /api/me": { access: "own", scopes: ANY_SCOPE },
+  "GET /api/me/env": { access: "own" },
+  "PUT /api/me/env/{name}": { access: "own", call: () => ({ id: VARIABLE, json: { value: "new" } }) },
+  "DELETE /api/me/env/{name}": { access: "owned", call: () => ({ id: VARIABLE }) },
+  "GET /api/tokens": { access: "own" },
+  "POST /api/tokens": { access: "own", call: () => ({ json: { name: "walk", scopes: ["read"] } }) },
+  "DELETE /api/tokens/{id}": { access: "owned", call: ({ token }) => ({ id: token }) },
+
+  "GET /api/users": { access: "admin", scopes: ["admin"] },
+  "POST /api/users": { access: "admin", scopes: ["admin"], call: () => ({ json: { email: newEmail(), name: "New" } }) },
+  "PATCH /api/users/{id}": {
+    access: "admin",
+    scopes: ["admin"],
+    call: ({ owner }) => ({ id: owner.id, json: { disabled: false } }),
+  },
+  "GET /api/system": { access: "admin", scopes: ["admin"] },
+  "GET /api/audit": { access: "own", scopes: ["read", "admin"] },
+  "GET /api/agents": { access: "own", scopes: ["read", "instances"] },
+
+  "GET /api/instances": { access: "own", scopes: ["read", "instances"] },
+  "POST /api/instances": { access: "own", scopes: ["instances"], call: () => ({ json: { session_type: "bare" } }) },
+  "GET /api/instances/{id}": { access: "owned", scopes: ["read", "instances"], call: theInstance },
+  "DELETE /api/instances/{id}": { access: "owned", scopes: ["instances"], call: theStoppedInstance },
+  "POST /api/instances/{id}/stop": { access: "owned", scopes: ["instances"], call: theInstance },
+  "POST /api/instances/{id}/restart": { access: "owned", scopes: ["instances"], call: theStoppedInstance },
+  "POST /api/instances/{id}/interrupt": { access: "owned", scopes: ["instances"], call: theInstance },
+  "POST /api/instances/{id}/prompt": {
+    access: "owned",
+    scopes: ["instances"],
+    call: ({ instance }) => ({ id: instance, json: { text: "true" } }),
+  },
+  "GET /api/instances/{id}/output": { access: "owned", scopes: ["read", "instances"], call: theInstance },
+  "GET /api/instances/{id}/wait": { access: "owned", scopes: ["read", "instances"], call: theStoppedInstance },
+  "GET /api/instances/{id}/terminal": {
+    access: "owned",
+    scopes: ["read", "instances"],
+    socket: true,
+    call: theInstance,
+  },
+  "GET /api/events": { access: "own", scopes: ["read"], socket: true },
+
+  "POST /api/permissions/request": {
+    access: "owned",
+    scopes: ["request"],
+    forInstance: true,
+    call: ({ instance }) => ({ query: "wait=0", json: { session: instance, operation: "deploy", timeout: 600 } }),
+  },
+  "GET /api/permissions": { access: "own", scopes: ["read", "approve"] },
+  "GET /api/permissions/{id}": {
+    access: "owned",
+    scopes: ["read", "request", "approve"],
+    forInstance: true,
+    call: ({ request }) => ({ id: request }),
+  },
+  "POST /api/permissions/{id}/decision": {
+    access: "owned",
+    scopes: ["approve"],
+    call: ({ request }) => ({ id: request, json: { decision: "allow" } }),
+  },
+};
+
+/** Gives a user one of everything. */
+export async function furnish(server: Server, user: User): Promise<World> {
+  const owner = await server.signIn(user.email, user.password);
+  const start = async () => (await owner.startInstance({ session_type: "bare" })).id;
+  const [instance, stoppedInstance] = await Promise.all([start(), start()]);
+  await owner.act(stoppedInstance, "stop");
+  await ok(owner.api.PUT("/api/me/env/{name}", { params: { path: { name: VARIABLE } }, body: { value: "old" } }));
+  const [request, token] = await Promise.all([owner.ask({ session: instance }), owner.createToken("read")]);
+  return { server, owner, instance, stoppedInstance, request: request.id, token: token.id };
+}
+
+export function perform(client: Client, name: string, call: Call & { body?: string | Buffer }): Promise<Answer> {
+  const [method = "", template = ""] = name.split(" ");
+  const path = template.replace(/\{\w+\}/, call.id ?? "") + (call.query ? `?${call.query}` : "");
+  return OPERATIONS[name]?.socket ? client.handshake(path, call.headers) : client.send(method, path, call);
+}
+
+export interface Described {
+  parameters?: { name: string; in: string; schema: Record<string, unknown> }[];
+  requestBody?: unknown;
+  responses: Record<string, unknown>;
+}
+
+/** The operations of the live OpenAPI document, by "METHOD /path". */
+export async function documentedOperations(server: Server): Promise<Map<string, Described>> {
+  type Document = { paths: Record<string, Record<string, Described>> };
+  const { paths } = (await server.client().send<Document>("GET", "/api/openapi.json")).json;
+  return new Map(
+    Object.entries(paths).flatMap(([path, methods]) =>
+      Object.entries(methods).map(([method, described]) => [`${method.toUpperCase()} ${path}`, described] as const),
+    ),
+  );
+}

@@ -1,0 +1,52 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Program } from "./program.ts";
+import { AS_ORDINARY_USER, freshAddress, ORDINARY_USER } from "./server.ts";
+import { untilText } from "./until.ts";
+
+const DEBIAN_VERSIONS = "/usr/lib/postgresql";
+
+function tool(name: string): string {
+  const version = existsSync(DEBIAN_VERSIONS) && readdirSync(DEBIAN_VERSIONS).sort().at(-1);
+  return version ? join(DEBIAN_VERSIONS, version, "bin", name) : name;
+}
+
+/** A database that the server did not start, on TCP, for `DATABASE_URL`. */
+export class Postgres {
+  readonly #dir = mkdtempSync(join(tmpdir(), "pg-"));
+  readonly #address = freshAddress();
+  readonly url = `postgres://tester:database-password@${this.#address}/postgres`;
+  #program?: Program;
+
+  async start(): Promise<void> {
+    if (readdirSync(this.#dir).length === 0) {
+      execFileSync("chown", [ORDINARY_USER, this.#dir]);
+      const made = await this.#spawn("initdb", "-U", "tester", "-A", "trust", "-E", "UTF8", "--no-locale").outcome();
+      if (made.code !== 0) throw new Error(made.stderr);
+      execFileSync("tee", [join(this.#dir, "pg_hba.conf")], { input: "host all all 127.0.0.0/8 trust\n" });
+    }
+    const program = this.#spawn("postgres", "-h", this.#address, "-k", this.#dir);
+    this.#program = program;
+    await untilText(() => program.stderr, "ready to accept connections");
+  }
+
+  async stop(): Promise<void> {
+    await this.#program?.kill("SIGINT");
+  }
+
+  async dispose(): Promise<void> {
+    await this.stop();
+    rmSync(this.#dir, { recursive: true });
+  }
+
+  /** Every row, as SQL text. */
+  dump(): string {
+    return execFileSync(tool("pg_dump"), [this.url], { encoding: "utf8" });
+  }
+
+  #spawn(name: string, ...args: string[]): Program {
+    return new Program([...AS_ORDINARY_USER, tool(name), "-D", this.#dir, ...args], { PATH: process.env.PATH }, "/");
+  }
+}
