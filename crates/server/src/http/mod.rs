@@ -23,6 +23,7 @@ mod waiting;
 use axum::{
     Router,
     extract::{DefaultBodyLimit, Request},
+    handler::Handler,
     http::Method,
     middleware,
     response::IntoResponse,
@@ -30,6 +31,7 @@ use axum::{
 use tower::ServiceBuilder;
 use tower_http::{
     catch_panic::CatchPanicLayer,
+    compression::CompressionLayer,
     request_id::{MakeRequestUuid, PropagateRequestIdLayer, RequestId, SetRequestIdLayer},
     trace::TraceLayer,
 };
@@ -70,7 +72,8 @@ pub fn router(app: App) -> Router {
         .method_not_allowed_fallback(async |method: Method| {
             Error::new(Code::MethodNotAllowed, format!("This route does not take {method}."))
         })
-        .fallback(portal::serve)
+        // Only the portal's files: compressing an answer that holds a secret can leak it by its length.
+        .fallback(portal::serve.layer(CompressionLayer::new()))
         .layer(layers)
         .with_state(app.clone());
     match app.settings.base_path() {
