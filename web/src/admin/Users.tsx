@@ -18,7 +18,7 @@ const createUser = idempotent((options: { body: NewUser }) => unwrap(api.POST("/
 type Switch = [verb: string, consequence: string];
 const PROMOTE: Switch = ["Make admin", "An admin manages all users and sees the whole audit log."];
 const DEMOTE: Switch = ["Remove admin", "They keep their account and their instances."];
-const DISABLE: Switch = ["Disable", "They are signed out everywhere, and their tokens stop working. Their files stay."];
+const DISABLE: Switch = ["Disable", "Their logins, API tokens and instances end. Their files stay."];
 const ENABLE: Switch = ["Enable", "They can sign in again."];
 
 export function Users({ myId }: { myId: string }) {

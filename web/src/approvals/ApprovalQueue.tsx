@@ -6,8 +6,15 @@ import { ApprovalCard } from "./ApprovalCard";
 import { DecisionForm } from "./DecisionForm";
 import { Outcome } from "./Outcome";
 
+interface ApprovalQueueProps {
+  requests: PermissionRequest[];
+  limit: number;
+  /** The person has decided a request here. */
+  onDecided?(): void;
+}
+
 /** The oldest `limit` of the requests, as cards. It never moves the keyboard focus. */
-export function ApprovalQueue({ requests, limit }: { requests: PermissionRequest[]; limit: number }) {
+export function ApprovalQueue({ requests, limit, onDecided }: ApprovalQueueProps) {
   const [tooLate, setTooLate] = useState<PermissionRequest>();
   if (requests.length === 0 && !tooLate) return null;
   return (
@@ -21,7 +28,7 @@ export function ApprovalQueue({ requests, limit }: { requests: PermissionRequest
       )}
       {requests.slice(0, limit).map((request) => (
         <ApprovalCard key={request.id} request={request}>
-          <DecisionForm id={request.id} onTooLate={setTooLate} />
+          <DecisionForm id={request.id} onDecided={onDecided} onTooLate={setTooLate} />
         </ApprovalCard>
       ))}
       {requests.length > limit && (

@@ -11,16 +11,20 @@ import { useArming } from "./useArming";
 
 interface DecisionFormProps {
   id: string;
+  onDecided?(): void;
   /** Another decision, or the deadline, came first. */
   onTooLate?(standing: PermissionRequest): void;
 }
 
-export function DecisionForm({ id, onTooLate }: DecisionFormProps) {
+export function DecisionForm({ id, onDecided, onTooLate }: DecisionFormProps) {
   const { armed, guard } = useArming();
   const [reason, setReason] = useState("");
   const decide = useMutation({
     mutationFn: (body: Decision) => unwrap(api.POST("/api/permissions/{id}/decision", { ...byId(id), body })),
-    onSuccess: (data) => publish({ type: "permission.settled", data }),
+    onSuccess(data) {
+      onDecided?.();
+      publish({ type: "permission.settled", data });
+    },
     onError(error) {
       const standing = error instanceof ApiError && error.problem?.request;
       if (!standing) return;

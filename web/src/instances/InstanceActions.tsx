@@ -58,7 +58,7 @@ export function InstanceActions({ instance }: { instance: Instance }) {
       <ConfirmButton
         icon="trash"
         title={`Delete ${name}?`}
-        consequence="Its processes end and its terminal history is removed. This can’t be undone."
+        consequence="It stops and leaves your list for good. The files in its directory stay."
         verb="Delete"
         run={remove}
       >

@@ -6,6 +6,7 @@ import { api, byId } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
 import { ApprovalQueue } from "../approvals/ApprovalQueue";
+import { hasTouchScreen } from "../lib/device";
 import { plural } from "../lib/format";
 import { instanceKey, useInstances, usePending } from "../live/store";
 import { useTitle } from "../live/useTitle";
@@ -40,6 +41,11 @@ export default function InstancePage({ id }: { id: string }) {
 function Workbench({ instance }: { instance: Instance }) {
   const stage = useRef<HTMLDivElement>(null);
   const leaveTerminal = () => stage.current?.querySelector<HTMLElement>(".card, .terminal-bar button")?.focus();
+  // Only after the person's own decision: a card that was settled elsewhere may take a half-typed reason with it.
+  const returnToTerminal = () => {
+    const inCard = document.activeElement === document.body || document.activeElement?.closest(".card");
+    if (inCard && !hasTouchScreen()) stage.current?.querySelector<HTMLElement>(".xterm textarea")?.focus();
+  };
   const notes = [instance.status_message, ...instance.warnings].filter((note) => note !== null);
   return (
     <>
@@ -70,7 +76,7 @@ function Workbench({ instance }: { instance: Instance }) {
         </Notice>
       )}
       <div className="stage" ref={stage}>
-        <RequestsOverlay instanceId={instance.id} />
+        <RequestsOverlay instanceId={instance.id} onDecided={returnToTerminal} />
         <TerminalView instanceId={instance.id} live={isLive(instance)} onLeave={leaveTerminal} />
       </div>
       <PromptBox instance={instance} />
@@ -79,14 +85,14 @@ function Workbench({ instance }: { instance: Instance }) {
 }
 
 /** Floats over the terminal, so that a request never changes its size. */
-function RequestsOverlay({ instanceId }: { instanceId: string }) {
+function RequestsOverlay({ instanceId, onDecided }: { instanceId: string; onDecided(): void }) {
   const requests = usePending().filter(({ instance_id }) => instance_id === instanceId);
   const [foldedId, fold] = useState<string>();
   const first = requests[0];
   const folded = first !== undefined && first.id === foldedId;
   return (
     <div className="overlay">
-      {!folded && <ApprovalQueue requests={requests} limit={1} />}
+      {!folded && <ApprovalQueue requests={requests} limit={1} onDecided={onDecided} />}
       {first && (
         <Button
           className="overlay-toggle"

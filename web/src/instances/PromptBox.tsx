@@ -1,7 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type KeyboardEvent, useState } from "react";
 import { api, byId } from "../api/client";
-import { idempotent } from "../api/idempotent";
 import { unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
 import { hasTouchScreen } from "../lib/device";
@@ -11,18 +10,12 @@ import { Form } from "../ui/Form";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { isLive } from "./condition";
 
-const postPrompt = (id: string) =>
-  idempotent((options: { body: { text: string } }) =>
-    unwrap(api.POST("/api/instances/{id}/prompt", { ...byId(id), ...options })),
-  );
-
 /** An ordinary text box, where autocorrect and input methods work. Sending from it never resizes the terminal. */
 export function PromptBox({ instance }: { instance: Instance }) {
   const [text, setText] = useState("");
   const [note, flash] = useFlash();
-  const [post] = useState(() => postPrompt(instance.id));
   const send = useMutation({
-    mutationFn: post,
+    mutationFn: () => unwrap(api.POST("/api/instances/{id}/prompt", { ...byId(instance.id), body: { text } })),
     onSuccess({ delivery }) {
       setText("");
       if (delivery === "queued") flash("Queued. It will be sent as soon as the agent can take it.");
@@ -30,7 +23,7 @@ export function PromptBox({ instance }: { instance: Instance }) {
   });
   const live = isLive(instance);
   const sendable = live && text.trim() !== "" && !send.isPending;
-  const submit = () => sendable && send.mutate({ text });
+  const submit = () => sendable && send.mutate();
 
   // A phone has no Shift-Enter, so there Enter makes a new line.
   const sendOnEnter = (event: KeyboardEvent) => {

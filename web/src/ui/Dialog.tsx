@@ -3,7 +3,7 @@ import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState
 import { Button } from "./Button";
 import { ErrorNotice } from "./Notice";
 
-interface DialogButtonProps extends Omit<ComponentProps<typeof Button>, "title"> {
+interface DialogButtonProps extends Omit<ComponentProps<typeof Button>, "content"> {
   title: string;
   /** Rendered only while the dialog is open, so each opening starts afresh. */
   content(close: () => void): ReactNode;
