@@ -47,11 +47,6 @@ impl Starter {
     pub fn start_runner(&self, user: User, server: BorrowedFd) -> anyhow::Result<()> {
         ensure!(user.number != PROBE_NUMBER, "user numbers start at 1");
         let name = user.id.to_string();
-        // The server allows one account without a sandbox, but the sandbox may have gone since others were made.
-        ensure!(
-            self.plan.sandbox.is_some() || self.users_with_homes()?.all(|id| id == user.id),
-            "several users have homes here, and there is no sandbox to separate them; see the server's log for the cure"
-        );
         self.start(user.number, self.data.homes().join(&name), self.data.runners().join(&name), server)
     }
 
@@ -67,10 +62,6 @@ impl Starter {
     /// A command that runs as the probe does.
     pub fn probe_command(&self, program: &Path) -> anyhow::Result<Command> {
         Ok(command_as(self.account(PROBE_NUMBER)?, program))
-    }
-
-    fn users_with_homes(&self) -> std::io::Result<impl Iterator<Item = Uuid>> {
-        Ok(self.data.homes().read_dir()?.flatten().filter_map(|home| home.file_name().to_str()?.parse().ok()))
     }
 
     fn account(&self, number: u32) -> anyhow::Result<Option<Account>> {
