@@ -1,8 +1,5 @@
 # Each target installs what it needs. docs/testing.md describes them.
 
-# The queries are checked against .sqlx/, so a DATABASE_URL meant for the server plays no part in a build.
-export SQLX_OFFLINE := true
-
 NODE_MODULES := node_modules/.package-lock.json
 TEST_AGENTS := tests/agents/node_modules/.package-lock.json
 PORTAL := web/dist/index.html
@@ -30,7 +27,7 @@ lint: $(PORTAL)
 	npx biome ci --error-on-warnings
 	npx tsc --project web
 	npx tsc --project tests
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run tests/bench/run
 	scripts/sqlx-prepare --check
 
 bench: release
