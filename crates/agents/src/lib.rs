@@ -17,7 +17,7 @@ pub use adapter::*;
 pub use call::{Call, Grants};
 pub use event::*;
 pub use plan::*;
-pub use tracker::{QueueFull, Tracker};
+pub use tracker::{PromptRefused, Tracker};
 
 /// The agent type of a plain shell.
 pub const BARE: &str = "bare";

@@ -16,7 +16,8 @@ pub struct Launch<'a> {
 }
 
 pub struct GateSetup<'a> {
-    /// Takes `socket` as its one argument and a payload on standard input. Any failure is exit code 2.
+    /// Takes `socket` as its argument and a payload on standard input. Any failure is exit code 2, which blocks, or 1
+    /// if a second argument says `--observe`.
     pub hook_program: &'a Path,
     pub socket: &'a Path,
     /// Where [`SpawnPlan::gate_files`] will be.

@@ -16,9 +16,14 @@ use std::{
 
 /// The exit code with which a hook blocks a tool call.
 const BLOCK: u8 = 2;
+/// The second argument of a hook that only tells of an event. Blocking there could keep a turn from ending.
+const OBSERVE: &str = "--observe";
 
 fn main() -> ExitCode {
     let Err(error) = relay() else { return ExitCode::SUCCESS };
+    if env::args_os().nth(2).is_some_and(|argument| argument == OBSERVE) {
+        return ExitCode::FAILURE;
+    }
     let _ =
         writeln!(io::stderr(), "AgentWire blocked this: it is too large or malformed, or the gate failed ({error}).");
     ExitCode::from(BLOCK)

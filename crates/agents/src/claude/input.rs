@@ -24,20 +24,18 @@ pub fn keys(text: &str) -> String {
     let text = prompt::as_text(text).replace(is_hidden, "");
     // Claude drops invisible characters before it looks for a command.
     let visible = text.trim_matches(|c: char| !c.is_ascii_graphic() && (!c.is_alphanumeric() || is_filler(c)));
-    let guard = match visible.chars().next() {
-        Some('!') => " ",
-        // A space does not stop a slash command.
-        Some('/') => "\\",
-        _ if EXIT_WORDS.contains(&visible) => "\\",
-        _ => "",
-    };
+    // A space would not do: it does not stop a slash command, and just after the start it makes Claude hold a `!` back.
+    let guard = if visible.starts_with(['!', '/']) || EXIT_WORDS.contains(&visible) { "\\" } else { "" };
     // The last space keeps a final `\` or `@name` from taking the Enter.
     format!("{CLEAR_INPUT}{}", prompt::paste_and_enter(&format!("{guard}{text} ")))
 }
 
 /// Claude removes these itself, and with many of them holds the prompt back for review.
 fn is_hidden(character: char) -> bool {
-    matches!(character, '\u{ad}' | '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    matches!(
+        character,
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
+    ) || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e0fff}')
 }
 
 /// Letters with no shape.

@@ -47,10 +47,11 @@ pub fn plan(launch: &Launch) -> SpawnPlan {
 
 fn settings(gate: &GateSetup) -> Value {
     // With `args` no shell stands between Claude and the hook.
-    let hook = json!({"type": "command", "command": gate.hook_program.to_string_lossy(), "args": [gate.socket.to_string_lossy()]});
-    let mut blocking_hook = hook.clone();
-    blocking_hook["timeout"] = (gate.timeout + HOOK_TIMEOUT_MARGIN).as_secs().into();
-    blocking_hook["onFailure"] = "block".into();
+    let (program, socket) = (gate.hook_program.to_string_lossy(), gate.socket.to_string_lossy());
+    let hook = json!({"type": "command", "command": program, "args": [socket, "--observe"]});
+    let timeout = (gate.timeout + HOOK_TIMEOUT_MARGIN).as_secs();
+    let blocking_hook =
+        json!({"type": "command", "command": program, "args": [socket], "timeout": timeout, "onFailure": "block"});
 
     let entry = |event: &str, hook: &Value| (event.to_owned(), json!([{"hooks": [hook]}]));
     let gates = GATE_EVENTS.iter().map(|event| entry(event, &blocking_hook));

@@ -133,7 +133,7 @@ fn terminal_signals_become_events() {
 #[test]
 fn a_prompt_is_never_a_command() {
     for (text, pasted) in [
-        ("!rm x", " !rm x "),
+        ("!rm x", "\\!rm x "),
         (" /clear", "\\ /clear "),
         ("\u{200b}\u{3164}/clear", "\\\u{3164}/clear "),
         ("exit\n", "\\exit\n "),

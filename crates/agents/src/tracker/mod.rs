@@ -14,6 +14,8 @@ use crate::{Adapter, Dialog, Event, Screen};
 
 /// Each is held in memory until its turn.
 const MAX_QUEUED_PROMPTS: usize = 32;
+/// Its keys must fit a terminal's input queue, even if every character is escaped.
+const MAX_PROMPT_BYTES: usize = 1 << 20;
 /// Lines typed into a long-running program stay open until it ends. Past this, the oldest end with a later one.
 const MAX_OPEN_TURNS: usize = 256;
 /// A last message travels in every report.
@@ -25,8 +27,13 @@ const CONFIRM_TIMEOUT: Duration = Duration::from_secs(30);
 /// Closing a menu sends no signal, so a prompt that waits for that looks at the screen this often.
 const SCREEN_RETRY: Duration = Duration::from_millis(100);
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct QueueFull;
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PromptRefused {
+    #[error("A prompt may have at most {MAX_PROMPT_BYTES} bytes.")]
+    TooLong,
+    #[error("{MAX_QUEUED_PROMPTS} prompts are queued already: wait for a turn to end.")]
+    QueueFull,
+}
 
 pub struct Tracker {
     adapter: &'static dyn Adapter,
@@ -118,11 +125,14 @@ impl Tracker {
     }
 
     /// Queues a prompt, and gives the number of its turn.
-    pub fn submit(&mut self, text: String) -> Result<i32, QueueFull> {
-        if self.queued.len() == MAX_QUEUED_PROMPTS {
-            return Err(QueueFull);
+    pub fn submit(&mut self, text: String) -> Result<i32, PromptRefused> {
+        if text.len() > MAX_PROMPT_BYTES {
+            return Err(PromptRefused::TooLong);
         }
-        self.latest_turn += 1;
+        if self.queued.len() == MAX_QUEUED_PROMPTS {
+            return Err(PromptRefused::QueueFull);
+        }
+        self.latest_turn = self.latest_turn.saturating_add(1);
         self.queued.push_back((self.latest_turn, text));
         Ok(self.latest_turn)
     }
@@ -215,7 +225,7 @@ impl Tracker {
             self.delivered_turn = turn;
             Some(turn)
         } else if self.queued.is_empty() {
-            self.latest_turn += 1;
+            self.latest_turn = self.latest_turn.saturating_add(1);
             Some(self.latest_turn)
         } else {
             None

@@ -115,7 +115,8 @@ fn a_prompt_that_is_never_confirmed_fails() {
 fn the_queue_is_bounded_and_ends_with_the_process() {
     let mut run = Run::starting(&Claude);
     (0..MAX_QUEUED_PROMPTS).for_each(|_| run.submit());
-    assert_eq!(run.tracker.submit(String::new()), Err(QueueFull));
+    assert_eq!(run.tracker.submit(String::new()), Err(PromptRefused::QueueFull));
+    assert_eq!(run.tracker.submit("x".repeat(MAX_PROMPT_BYTES + 1)), Err(PromptRefused::TooLong));
     run.tracker.end(Completed);
     assert_eq!(run.ended(), Some((MAX_QUEUED_PROMPTS as i32, Failed)));
 }

@@ -92,6 +92,7 @@ async fn decide(runner: &Runner, instance: &Instance, caller: Caller, call: &Cal
         details: call.details.clone(),
         cwd: Some(call.cwd.clone()),
         resolved_paths: timeout_at(deadline, resolving).await??,
+        surroundings: None,
     };
     let ask = runner.outbox.ask(Ask { id: Uuid::now_v7(), instance: instance.id, call: tool_call, expires_at })?;
 

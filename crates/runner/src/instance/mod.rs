@@ -90,9 +90,7 @@ impl Instance {
     pub async fn prompt(&self, text: String) -> Answer<PromptReceipt> {
         let mut updates = self.updated.subscribe();
         let (would_queue, turn) = self.update(|run| (run.tracker.would_queue(), run.tracker.submit(text)));
-        let turn = turn.map_err(|_| {
-            Refusal::new(RefusalCode::LimitReached, "Too many prompts are queued: wait for a turn to end.")
-        })?;
+        let turn = turn.map_err(|refused| Refusal::new(RefusalCode::LimitReached, refused.to_string()))?;
         let is_delivered = || lock(&self.run).tracker.delivered_turn() >= turn;
         if !would_queue {
             let _ = tokio::time::timeout(DELIVERY_WAIT, updates.wait_for(|()| is_delivered())).await;

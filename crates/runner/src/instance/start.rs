@@ -108,6 +108,8 @@ impl Runner {
         installed: &Installed,
         Provided { plan, conversation, mut warnings }: Provided,
     ) -> anyhow::Result<Report> {
+        let mut tracker = Tracker::new(adapter, spec.turns_before, conversation, Instant::now());
+        spec.prompt.clone().map(|prompt| tracker.submit(prompt)).transpose()?;
         let (terminal, root, signals) = Terminal::spawn(self.command(adapter, &spec, &installed.program, plan)?)?;
         let tree = self.boot.tree(root)?;
 
@@ -118,7 +120,6 @@ impl Runner {
             (true, true) => Gate::Enforced,
         };
         warnings.extend(doubts);
-        let tracker = Tracker::new(adapter, spec.turns_before, conversation, Instant::now());
         let report = Report { warnings, ..first_report(spec.instance, spec.run) };
         let instance = Arc::new(Instance {
             id: spec.instance,
@@ -136,8 +137,7 @@ impl Runner {
             grants: Mutex::default(),
             updated: watch::Sender::new(()),
         });
-        // The queue is empty, so it has room.
-        instance.update(|run| spec.prompt.map(|prompt| run.tracker.submit(prompt)));
+        instance.update(|_| ());
         self.instances.insert(instance.clone());
         tokio::spawn(supervise(self.clone(), instance.clone(), signals, tree));
         Ok(instance.report())

@@ -23,6 +23,8 @@ const TERM_GRACE: Duration = Duration::from_secs(3);
 /// How soon new output is saved. While output goes on the delay doubles, since each save costs a whole snapshot.
 const FIRST_SAVE_DELAY: Duration = Duration::from_millis(500);
 const MAX_SAVE_DELAY: Duration = Duration::from_secs(8);
+/// A program that prints signals in a loop must not keep the disk busy.
+const REPORT_SAVE_PAUSE: Duration = Duration::from_millis(50);
 /// How much of the screen explains an early exit.
 const LAST_LINES: usize = 8;
 
@@ -101,6 +103,7 @@ impl Instance {
             let report = self.report();
             if std::mem::replace(&mut saved, report.revision) != report.revision {
                 store.save_report(report, self.turns_before).await;
+                exited.run_until_cancelled(sleep(REPORT_SAVE_PAUSE)).await;
             }
             if exited.run_until_cancelled(updates.changed()).await.is_none() {
                 return;
