@@ -130,7 +130,10 @@ for (const runAs of ["root", "user"] as const) {
 
     expect(await server.run(["shutdown"])).toMatchObject({ code: 0 });
     // The shared server's database and the browser, which outlast a test, start children when they like.
-    expect(processes().filter((row) => !before.includes(pidOf(row)) && !/postgres: |chrom/.test(row))).toEqual([]);
+    const left = () => processes().filter((row) => !before.includes(pidOf(row)) && !/postgres: |chrom/.test(row));
+    // slirp4netns ends only once the kernel has torn down its device, a moment later.
+    expect(left().filter((row) => !row.includes("slirp4netns"))).toEqual([]);
+    await expect.poll(left).toEqual([]);
     expect(await server.run(["shutdown"])).toMatchObject({ code: 0 });
 
     await server.start();
