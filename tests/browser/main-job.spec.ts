@@ -1,0 +1,79 @@
+import { existsSync, readFileSync } from "node:fs";
+import { ADMIN, bash, expect, Hold } from "../harness/index.ts";
+import { button, card, connected, link, PHONE, screen, signIn, submit, test } from "./portal.ts";
+
+test("from the set-up link to a command allowed and a command denied on a phone", async ({
+  startServer,
+  openBrowser,
+  model,
+}) => {
+  const server = await startServer({ admin: false });
+  const desk = await openBrowser();
+  await desk.goto(server.setupLink);
+  await submit(desk, "Create admin", { Name: "Admin", Email: ADMIN.email, Password: ADMIN.password });
+
+  await link(desk, "New instance").click();
+  await expect(desk.getByRole("radio", { name: /Claude Code/ })).toBeChecked();
+  await submit(desk, "Start", { Name: "first-job" });
+  await connected(desk);
+
+  const admin = await server.admin();
+  const instance = await admin.waitForInstance(desk.url().split("/").at(-1) as string, { status: "running" });
+  await expect(desk.getByText("Gate enforced")).toBeVisible();
+
+  const phone = await openBrowser(PHONE);
+  await phone.goto(server.url);
+  await signIn(phone, ADMIN);
+
+  const askInTheTerminal = async (prompt: string) => {
+    await expect(desk.getByText("Idle", { exact: true })).toBeVisible();
+    await desk.keyboard.type(prompt);
+    await expect(screen(desk)).toContainText(prompt);
+    await desk.keyboard.press("Enter");
+  };
+
+  await test.step("allow", async () => {
+    const file = admin.hostPath(instance, "allowed.txt");
+    await askInTheTerminal(model.script([bash("echo hello > allowed.txt"), { text: "The file is there." }]).prompt);
+    await expect(card(phone)).toContainText("echo hello > allowed.txt");
+    await expect(card(phone)).toContainText(instance.path);
+    await expect(card(phone)).toContainText("Gate:");
+    await expect(card(desk)).toContainText("echo hello > allowed.txt");
+    await expect(phone).toHaveTitle(/^\(1\) /);
+    expect(existsSync(file)).toBe(false);
+
+    await button(phone, "Allow").tap();
+    await expect(screen(desk)).toContainText("The file is there.");
+    await expect(card(desk)).toBeHidden();
+    expect(readFileSync(file, "utf8")).toBe("hello\n");
+  });
+
+  await test.step("deny with a reason", async () => {
+    const play = model.script([bash("touch denied.txt"), { text: "I will leave it." }]);
+    await askInTheTerminal(play.prompt);
+    await expect(card(phone)).toContainText("touch denied.txt");
+    await phone.getByLabel("Reason, if you deny").fill("not before review");
+    await button(phone, "Deny").tap();
+
+    await expect(screen(desk)).toContainText("I will leave it.");
+    expect(play.results).toMatchObject([{ isError: true, text: expect.stringContaining("not before review") }]);
+    expect(existsSync(admin.hostPath(instance, "denied.txt"))).toBe(false);
+    await expect(phone.getByRole("link", { name: /first-job/ })).toContainText("I will leave it.");
+  });
+});
+
+test("a phone prompts an agent from the text box, and interrupts it", async ({ user, visit, model }) => {
+  const { id } = await user.startInstance({ agent_type: "claude" });
+  const hold = new Hold();
+  const phone = await visit(user, `/instances/${id}`, PHONE);
+  await phone.getByLabel("Prompt").fill(model.script([{ text: "Thinking it over.", hold }]).prompt);
+  await button(phone, "Send").tap();
+  await hold.reached;
+  await expect(phone.getByText("Working", { exact: true })).toBeVisible();
+  await expect(phone.getByLabel("Prompt")).toBeEmpty();
+
+  await button(phone, "Interrupt").tap();
+  await expect(phone.getByText("Idle", { exact: true })).toBeVisible();
+  expect((await user.waitForTurn(id)).last_turn?.outcome).toBe("interrupted");
+  hold.release();
+});
