@@ -117,9 +117,11 @@ impl From<sqlx::Error> for Error {
             },
             other => matches!(other, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed),
         };
+        // Its message already includes its source's.
+        let error = anyhow::anyhow!("{error}");
         if outage {
             Self::new(Code::DatabaseUnavailable, "The database is unavailable. Try again shortly.")
-                .with(Extra::Cause(error.into()))
+                .with(Extra::Cause(error))
         } else {
             Self::internal(error)
         }

@@ -37,7 +37,9 @@ async fn list_variables(
     by: Authorized<ManageAccount>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Variable>>> {
-    variables::list(app.db(), &by, &paging.window()?).await.map(Json)
+    let window = paging.window::<String>()?;
+    window.after.as_deref().map(validate::variable_name).transpose().map_err(|_| Paging::bad_cursor())?;
+    variables::list(app.db(), &by, &window).await.map(Json)
 }
 
 /// Store a variable for the caller's new instances

@@ -52,13 +52,14 @@ pub struct Paging {
 }
 
 impl Paging {
+    pub fn bad_cursor() -> Error {
+        Error::invalid("cursor is not a next_cursor of this list.")
+    }
+
     pub fn window<K: FromStr>(&self) -> Result<Window<K>> {
         let limit = validate::number("limit", self.limit.unwrap_or(DEFAULT_PAGE_ITEMS), 1..=MAX_PAGE_ITEMS)?;
         let parse = |cursor: &String| cursor.parse().ok().filter(|_| !cursor.contains('\0'));
-        let after = self
-            .cursor
-            .as_ref()
-            .map(|cursor| parse(cursor).ok_or_else(|| Error::invalid("cursor is not a next_cursor of this list.")));
+        let after = self.cursor.as_ref().map(|cursor| parse(cursor).ok_or_else(Self::bad_cursor));
         Ok(Window { limit, after: after.transpose()? })
     }
 }

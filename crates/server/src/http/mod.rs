@@ -61,6 +61,7 @@ fn api() -> OpenApiRouter<App> {
 
 pub fn router(app: App) -> Router {
     let layers = ServiceBuilder::new()
+        .map_request(without_request_id)
         .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
         .layer(PropagateRequestIdLayer::x_request_id())
         .layer(TraceLayer::new_for_http().make_span_with(request_span).on_failure(()))
@@ -81,6 +82,12 @@ pub fn router(app: App) -> Router {
         // A proxy may or may not strip the sub-path, and the relay never has it.
         base_path => Router::new().nest_service(base_path, router.clone()).fallback_service(router),
     }
+}
+
+/// The id goes into the log, so it is never the caller's.
+fn without_request_id(mut request: Request) -> Request {
+    request.headers_mut().remove("x-request-id");
+    request
 }
 
 /// Only the path is logged: no query, header or body.

@@ -86,8 +86,8 @@ macro_rules! select_events {
 }
 
 /// Newest first: every event for an admin, and their own for anyone else.
-pub async fn list(db: &PgPool, by: &Authorized<ReadAudit>, window: &Window<i64>) -> Result<Page<AuditEvent>> {
-    let before = window.after.unwrap_or(i64::MAX);
+pub async fn list(db: &PgPool, by: &Authorized<ReadAudit>, window: &Window<u64>) -> Result<Page<AuditEvent>> {
+    let before = window.after.and_then(|position| position.try_into().ok()).unwrap_or(i64::MAX);
     let rows = match by.also::<Administer>() {
         Some(_) => select_events!("", before, window.rows()).fetch_all(db).await?,
         None => select_events!("AND owner_id = $3", before, window.rows(), by.user_id()).fetch_all(db).await?,
@@ -101,5 +101,5 @@ pub async fn list(db: &PgPool, by: &Authorized<ReadAudit>, window: &Window<i64>)
         address: row.address,
         details: row.details,
     };
-    Ok(window.page(rows, |row| row.position, event))
+    Ok(window.page(rows, |row| row.position.unsigned_abs(), event))
 }
