@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { WireFormat } from "./wire.ts";
+import { TOKENS, type WireFormat } from "./wire.ts";
 
 type Content = string | Block[];
 type Block =
@@ -11,7 +11,7 @@ interface Body {
   tools?: unknown[];
 }
 
-const USAGE = { input_tokens: 100, output_tokens: 10 };
+const USAGE = { input_tokens: TOKENS.input, cache_read_input_tokens: TOKENS.cacheRead, output_tokens: TOKENS.output };
 
 const blocksOf = (content: Content): Block[] =>
   typeof content === "string" ? [{ type: "text", text: content }] : content;

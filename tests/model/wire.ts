@@ -1,8 +1,27 @@
 import type { ServerResponse } from "node:http";
 
+/** What every answer costs. `input` leaves out `cacheRead`, and `output` includes `reasoning`. */
+export const TOKENS = { input: 100, cacheRead: 30, output: 10, reasoning: 4 };
+
+/**
+ * A format translates the common tools into its agent's own: `Bash {command}`, `Read {file_path}`,
+ * `Write {file_path, content}`, `Edit {file_path, old_string, new_string}`, `Task {description, prompt}`,
+ * `TodoWrite {todos}` and `AskUserQuestion {questions}`.
+ */
 export interface ToolCall {
   name: string;
   input: Record<string, unknown>;
+}
+
+export interface Todo {
+  content: string;
+  status: string;
+}
+
+export interface Question {
+  question: string;
+  header: string;
+  options: { label: string; description: string }[];
 }
 
 export interface ToolResult {
