@@ -43,6 +43,7 @@ mod tests {
             details: Default::default(),
             cwd: None,
             resolved_paths: paths.map(|paths| paths.iter().map(Into::into).collect()),
+            surroundings: None,
         };
         decide(&call, &Context { worktree: worktree.map(Path::new) }) != Ruling::Ask
     }

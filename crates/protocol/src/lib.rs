@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod runner;
+pub mod surroundings;
 pub mod terminal;
 pub mod tool;
 pub mod variables;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::surroundings::Surroundings;
+
 pub type Details = serde_json::Map<String, serde_json::Value>;
 
 /// Tools with a name of their own. Any other is `Tool {name}`, or `mcp__SERVER__TOOL`.
@@ -37,6 +39,8 @@ pub struct ToolCall {
     /// Every file or directory that the call names: absolute, with symlinks and `..` resolved where the agent runs.
     /// Absent if any could not be resolved, and then nothing is allowed on the strength of a path.
     pub resolved_paths: Option<Vec<PathBuf>>,
+    /// The same for the paths inside a shell line or below a search. Only a runner can tell.
+    pub surroundings: Option<Surroundings>,
 }
 
 /// Which tools an instance's roles leave it.

@@ -5,6 +5,7 @@ mod agent;
 mod event;
 mod instance;
 mod permission;
+mod rule;
 mod system;
 
 pub use account::*;
@@ -12,6 +13,7 @@ pub use agent::*;
 pub use event::*;
 pub use instance::*;
 pub use permission::*;
+pub use rule::*;
 use serde::{Deserialize, Serialize};
 pub use system::*;
 use utoipa::ToSchema;

@@ -84,7 +84,7 @@ async fn request_permission(
         (None, None) => None,
     };
     // Only a runner can resolve paths, so no path that a caller names is allowed without a person.
-    let call = ToolCall { operation, details: new.details, cwd: None, resolved_paths: None };
+    let call = ToolCall { operation, details: new.details, cwd: None, resolved_paths: None, surroundings: None };
     let expires_at = Utc::now() + TimeDelta::seconds(timeout.into());
     let draft =
         approvals::draft(Uuid::now_v7(), instance.as_ref().map(|on| on.row()), RequestSource::Api, &call, expires_at);

@@ -1,0 +1,49 @@
+//! What the file system looks like from where a call would run. Policy does no I/O, so a runner looks for it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Surroundings {
+    pub home: PathBuf,
+    /// A lookup that could not be answered is left out.
+    pub answers: Vec<(Lookup, Found)>,
+    /// The globs of teams' and users' rules that searches were checked for, besides the built-in ones.
+    pub looked_for: Vec<String>,
+}
+
+/// A question about one path that a call names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Lookup {
+    /// Absolute, in the shell's glob syntax.
+    pub pattern: String,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// The directory entry, which may itself be a symlink.
+    Entry,
+    /// What the path leads to.
+    Target,
+    /// The same, and the protected files below it.
+    Search,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Found {
+    /// Each match, with symlinks and `..` resolved.
+    pub paths: Vec<PathBuf>,
+    /// For a search: absent if the tree was not walked to its end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protected: Option<Vec<ProtectedFile>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProtectedFile {
+    pub path: PathBuf,
+    /// A `.gitignore` leaves it out.
+    pub ignored: bool,
+}
