@@ -5,7 +5,7 @@ TEST_AGENTS := tests/agents/node_modules/.package-lock.json
 PORTAL := web/dist/index.html
 PORTAL_SOURCES := $(shell find web -name dist -prune -o -name node_modules -prune -o -type f -print)
 
-.PHONY: run demo test lint bench debug release setup
+.PHONY: run demo test test-agents lint bench debug release setup
 
 run: release
 	target/release/agentwire agents install claude
@@ -18,7 +18,12 @@ test: debug $(TEST_AGENTS)
 	@scripts/setup test
 	cargo test --locked --workspace
 	npm test --workspace web
-	scripts/e2e
+	scripts/e2e --project=e2e --project=browser
+	scripts/e2e --project=conformance --grep @quick
+
+test-agents: debug $(TEST_AGENTS)
+	@scripts/setup test
+	scripts/e2e --project=conformance
 
 lint: $(PORTAL)
 	@scripts/setup lint

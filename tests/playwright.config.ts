@@ -28,5 +28,6 @@ export default defineConfig({
   projects: [
     { name: "e2e", testDir: "e2e" },
     { name: "browser", testDir: "browser" },
+    { name: "conformance", testDir: "conformance", timeout: 240_000 },
   ],
 });

@@ -1,0 +1,16 @@
+import { gateChecks } from "./checks/gate.ts";
+import { lifetimeChecks } from "./checks/lifetime.ts";
+import { tamperingChecks } from "./checks/tampering.ts";
+import { turnChecks } from "./checks/turns.ts";
+import { test } from "./fixtures.ts";
+import { PROFILES } from "./profiles/index.ts";
+
+for (const profile of PROFILES) {
+  test.describe(profile.type, () => {
+    test.use({ profile });
+    gateChecks(profile);
+    turnChecks();
+    tamperingChecks(profile);
+    lifetimeChecks(profile);
+  });
+}
