@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { TOKENS, type WireFormat } from "./wire.ts";
+import { type Question, TOKENS, type Todo, type ToolCall, type WireFormat } from "./wire.ts";
 
 type Content = string | Block[];
 type Block =
@@ -18,6 +18,22 @@ const blocksOf = (content: Content): Block[] =>
 
 const textsOf = (content: Content): string[] =>
   blocksOf(content).flatMap((block) => (block.type === "text" ? [block.text] : []));
+
+/** Claude's own call for a common one. Most are the same. */
+function translate({ name, input }: ToolCall): ToolCall {
+  switch (name) {
+    case "Task":
+      return { name: "Agent", input: { description: "Help", subagent_type: "general-purpose", ...input } };
+    case "TodoWrite":
+      return { name, input: { todos: (input.todos as Todo[]).map((todo) => ({ activeForm: todo.content, ...todo })) } };
+    case "AskUserQuestion": {
+      const questions = (input.questions as Question[]).map((question) => ({ multiSelect: false, ...question }));
+      return { name, input: { questions } };
+    }
+    default:
+      return { name, input };
+  }
+}
 
 /** The streaming Messages API, as Claude Code uses it. */
 export const anthropic: WireFormat = {
@@ -61,8 +77,9 @@ export const anthropic: WireFormat = {
       addToBlock({ type: "text_delta", text });
     }
     if (index >= 0) closeBlock();
-    for (const { id, name, input } of calls) {
-      openBlock({ type: "tool_use", id, name, input: {} });
+    for (const call of calls) {
+      const { name, input } = translate(call);
+      openBlock({ type: "tool_use", id: call.id, name, input: {} });
       addToBlock({ type: "input_json_delta", partial_json: JSON.stringify(input) });
       closeBlock();
     }

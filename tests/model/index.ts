@@ -4,15 +4,17 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { anthropic } from "./anthropic.ts";
+import { chat } from "./chat.ts";
 import { gemini } from "./gemini.ts";
 import { openai } from "./openai.ts";
 import { Play, type Script, type Step } from "./script.ts";
 import type { ModelRequest, WireFormat } from "./wire.ts";
 
+export { openCodeProvider } from "./chat.ts";
 export { bash, Hold, Play, type Script, type Step } from "./script.ts";
 export { type ModelRequest, TOKENS } from "./wire.ts";
 
-const FORMATS: WireFormat[] = [anthropic, openai, gemini];
+const FORMATS: WireFormat[] = [anthropic, openai, gemini, chat];
 /** Text streams in pieces of a few words, as a real model's does. */
 const PIECES = /.{1,24}/gsu;
 const ASIDE_ANSWER: Script = [{ text: '{"title": "Scripted session"}' }];
