@@ -5,6 +5,8 @@ mod agent;
 mod event;
 mod instance;
 mod permission;
+mod project;
+mod review;
 mod rule;
 mod system;
 
@@ -13,6 +15,8 @@ pub use agent::*;
 pub use event::*;
 pub use instance::*;
 pub use permission::*;
+pub use project::*;
+pub use review::*;
 pub use rule::*;
 use serde::{Deserialize, Serialize};
 pub use system::*;

@@ -19,7 +19,7 @@ async fn next(link: &mut Wire<UnixStream>) -> FromRunner {
 }
 
 fn ask(outbox: &Outbox, operation: String) -> io::Result<OpenAsk> {
-    let call = ToolCall { operation, details: Default::default(), cwd: None, resolved_paths: None };
+    let call = ToolCall { operation, details: Default::default(), cwd: None, resolved_paths: None, surroundings: None };
     outbox.ask(Ask { id: Uuid::now_v7(), instance: Uuid::nil(), call, expires_at: chrono::Utc::now() })
 }
 
