@@ -101,6 +101,11 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         }
         Call::Stop { instance } => answer(wire, runner.stop(instance).await).await,
         Call::Forget { instance } => answer(wire, runner.forget(instance).await).await,
+        Call::Git(call) => runner.serve_git_job(*call, connection).await,
+        Call::WatchBranches => {
+            answer(wire, Ok(())).await?;
+            runner.watch_branches(connection).await
+        }
         Call::Shutdown => {
             let _exit = runner.exit.clone().drop_guard();
             runner.instances.close().await;

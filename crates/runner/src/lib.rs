@@ -3,6 +3,7 @@
 mod calls;
 mod files;
 mod gate;
+mod git;
 mod home;
 mod instance;
 mod outbox;
@@ -29,6 +30,7 @@ struct Runner {
     outbox: Outbox,
     prober: Prober,
     instances: Instances,
+    git_jobs: git::GitJobs,
     exit: CancellationToken,
 }
 
@@ -57,6 +59,7 @@ async fn run(boot: Boot) -> anyhow::Result<()> {
         outbox: Outbox::default(),
         prober: Prober::default(),
         instances: Instances::default(),
+        git_jobs: Default::default(),
         exit: CancellationToken::new(),
         boot,
     });

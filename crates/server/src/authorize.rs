@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use agentwire_protocol::api::{PermissionRequest, Scope};
+use agentwire_protocol::api::{PermissionRequest, Project, ProjectStatus, Scope};
 use uuid::Uuid;
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     error::{Code, Error, Result},
     store::{
         instances::{self, InstanceRow},
-        permissions,
+        permissions, projects,
     },
 };
 
@@ -114,6 +114,11 @@ impl<R: Right> Authorized<R> {
         self.confine(row)
     }
 
+    pub async fn project(self, app: &App, id: Uuid) -> Result<OnProject<R>> {
+        let project = projects::find(app.db(), &self, id).await?;
+        Ok(OnProject { project: project.ok_or_else(|| Error::not_found("project"))?, by: self })
+    }
+
     pub async fn request(self, app: &App, id: Uuid) -> Result<OnRequest<R>> {
         let request = permissions::find(app.db(), &self, id).await?;
         let request = request.filter(|request| self.reaches(request.instance_id));
@@ -147,6 +152,44 @@ impl<R: Right> OnInstance<R> {
 
     pub async fn reload(&self, app: &App) -> Result<Self> {
         self.by.clone().instance(app, self.row.id).await
+    }
+
+    pub async fn project(&self, app: &App) -> Result<Option<Project>> {
+        let Some(id) = self.row.project_id else { return Ok(None) };
+        projects::find(app.db(), &self.by, id).await
+    }
+}
+
+/// Right `R` over one project, as it stood when it was looked up.
+pub struct OnProject<R> {
+    by: Authorized<R>,
+    project: Project,
+}
+
+impl<R: Right> OnProject<R> {
+    pub fn by(&self) -> &Authorized<R> {
+        &self.by
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    pub fn into_project(self) -> Project {
+        self.project
+    }
+
+    /// The project, if its repository is there.
+    pub fn ready(&self) -> Result<&Project> {
+        match self.project.status {
+            ProjectStatus::Ready => Ok(&self.project),
+            ProjectStatus::Cloning => Err(Error::new(Code::Conflict, "The project is still being cloned.")),
+            ProjectStatus::Error => Err(Error::new(Code::Conflict, "The project's clone failed. Try it again first.")),
+        }
+    }
+
+    pub async fn reload(&self, app: &App) -> Result<Self> {
+        self.by.clone().project(app, self.project.id).await
     }
 }
 

@@ -34,13 +34,17 @@ codes! {
     AgentMissing = 409 "agent_missing",
     AgentSignedOut = 409 "agent_signed_out",
     AlreadySettled = 409 "already_settled",
+    BranchInUse = 409 "branch_in_use",
     Conflict = 409 "conflict",
     EmailTaken = 409 "email_taken",
+    GitFailed = 409 "git_failed",
+    InUse = 409 "in_use",
     LastAdmin = 409 "last_admin",
     LimitReached = 409 "limit_reached",
     NameTaken = 409 "name_taken",
     NotRunning = 409 "not_running",
     SandboxMissing = 409 "sandbox_missing",
+    UnsavedWork = 409 "unsaved_work",
     TooLarge = 413 "too_large",
     UnsupportedMediaType = 415 "unsupported_media_type",
     IdempotencyKeyReused = 422 "idempotency_key_reused",
@@ -49,6 +53,7 @@ codes! {
     Internal = 500 "internal",
     DatabaseUnavailable = 503 "database_unavailable",
     RunnerUnavailable = 503 "runner_unavailable",
+    DiskFull = 507 "disk_full",
 }
 
 #[derive(Debug)]
@@ -110,6 +115,7 @@ impl From<sqlx::Error> for Error {
         let outage = match &error {
             sqlx::Error::Database(refusal) => match refusal.constraint() {
                 Some("users_email_key") => return Self::new(Code::EmailTaken, "A user with this email exists."),
+                Some("projects_name_key") => return Self::new(Code::NameTaken, "One of your projects has this name."),
                 Some("instances_live_name_key") => {
                     return Self::new(Code::NameTaken, "One of your live instances already has this name.");
                 }

@@ -24,6 +24,7 @@ pub enum Kind {
     /// The subject is a user who lost a login or a token.
     Credentials,
     Instance,
+    Project,
     Requested,
     Settled,
 }

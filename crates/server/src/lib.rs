@@ -14,6 +14,7 @@ mod hub;
 mod keys;
 mod lifecycle;
 mod listen;
+mod projects;
 mod runners;
 mod server;
 pub mod settings;

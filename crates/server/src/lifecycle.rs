@@ -2,7 +2,7 @@
 
 use agentwire_agents::{Adapter, BARE};
 use agentwire_protocol::{
-    api::{Mode, NewInstance},
+    api::{Mode, NewFork, NewInstance},
     runner::{Call, Prepared, Report, StartSpec, Variables},
 };
 use uuid::Uuid;
@@ -13,9 +13,10 @@ use crate::{
     authorize::{Authorized, DriveInstances, OnInstance, Owner},
     error::{Code, Error, Result},
     keys::random_secret,
+    projects::{self, Site},
     runners::{self, Ready},
     store::{
-        idempotency::Attempt,
+        idempotency::{self, Attempt},
         instances::{self, Draft},
         variables,
     },
@@ -39,8 +40,34 @@ pub async fn create(
     attempt: Option<Attempt>,
     new: NewInstance,
 ) -> Result<Driven> {
+    launch(&app, &by, attempt, &new, Site::requested(&app, &by, &new)).await
+}
+
+pub async fn fork(app: App, on: Driven, attempt: Option<Attempt>, fork: NewFork) -> Result<Driven> {
+    let (agent_type, model) = (Some(on.row().agent_type.clone()), on.row().model.clone());
+    let new = NewInstance { name: fork.name, agent_type, model, ..NewInstance::default() };
+    launch(&app, on.by(), attempt, &new, Site::fork(&app, &on, fork.branch.as_deref())).await
+}
+
+pub async fn open_shell(app: App, on: Driven, attempt: Option<Attempt>) -> Result<Driven> {
+    let new = NewInstance { session_type: Some(BARE.into()), ..NewInstance::default() };
+    launch(&app, on.by(), attempt, &new, Site::beside(&app, &on)).await
+}
+
+async fn launch(
+    app: &App,
+    by: &Authorized<DriveInstances>,
+    attempt: Option<Attempt>,
+    new: &NewInstance,
+    site: impl Future<Output = Result<Site>>,
+) -> Result<Driven> {
+    // A retry would find its own branch checked out.
+    if let Some(earlier) = idempotency::peek(app.db(), attempt.as_ref()).await? {
+        return by.clone().instance(app, earlier).await;
+    }
+    let site = site.await?;
     let id = Uuid::now_v7();
-    let agent_type = choose_agent(&new)?.identity().agent_type;
+    let agent_type = choose_agent(new)?.identity().agent_type;
     let made_up_name =
         format!("{}-{:06x}", if agent_type == BARE { "shell" } else { agent_type }, id.as_u128() & 0xff_ffff);
     let name = new.name.as_deref().map_or(Ok(&*made_up_name), validate::instance_name)?;
@@ -51,7 +78,9 @@ pub async fn create(
         return Err(Error::invalid(format!("mode `{mode}` is not available; the only mode is `prompted`.")));
     }
 
-    let run = Run::prepare(&app, &by, id, agent_type).await?;
+    let run = Run::prepare(app, by, id, agent_type).await?;
+    let scratch = &run.prepared.path;
+    site.make(app, &run.ready, scratch).await?;
     let draft = Draft {
         id,
         name,
@@ -59,23 +88,46 @@ pub async fn create(
         session_type: if agent_type == BARE { BARE } else { STANDARD },
         mode,
         model,
-        path: &run.prepared.path.to_string_lossy(),
+        path: &site.path_or(scratch).to_string_lossy(),
+        site: &site,
         capabilities: run.prepared.capabilities,
         token: &run.token,
     };
-    if let Some(earlier) = instances::create(app.db(), &by, attempt.as_ref(), &draft).await? {
-        return by.instance(&app, earlier).await;
+    if let Some(earlier) = instances::create(app.db(), by, attempt.as_ref(), &draft).await.transpose() {
+        site.undo(app, &run.ready, scratch).await;
+        return by.clone().instance(app, earlier?).await;
     }
-    run.start(&app, by.instance(&app, id).await?, new.prompt).await
+    run.start(app, by.clone().instance(app, id).await?, &site, new.prompt.clone()).await
 }
 
 /// Starts the next run in the same directory, and in the same conversation where there is one.
 pub async fn restart(app: App, on: Driven) -> Result<Driven> {
+    let site = Site::of(&app, &on).await?;
     // Prepared first, so that an agent that could not start again is left running.
     let run = Run::prepare(&app, on.by(), on.row().id, &on.row().agent_type).await?;
     end_run(&app, &run.ready, &on).await?;
-    instances::begin_next_run(app.db(), &on, run.prepared.capabilities, &run.token).await?;
-    run.start(&app, on.reload(&app).await?, None).await
+    instances::begin_next_run(app.db(), &on, &site, run.prepared.capabilities, &run.token).await?;
+    run.start(&app, on.reload(&app).await?, &site, None).await
+}
+
+/// Starts the next run in a new worktree and conversation. The old worktree stays, with its work on its branch.
+pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
+    let site = Site::fresh(&app, &on).await?;
+    // Under a new id, since the scratch directory of the instance's own holds the old work.
+    let Run { ready, prepared, .. } = Run::prepare(&app, on.by(), Uuid::now_v7(), &on.row().agent_type).await?;
+    site.make(&app, &ready, &prepared.path).await?;
+    let moved = async {
+        end_run(&app, &ready, &on).await?;
+        instances::relocate(app.db(), &on, &site, &site.path_or(&prepared.path).to_string_lossy()).await
+    };
+    if let Err(error) = moved.await {
+        site.undo(&app, &ready, &prepared.path).await;
+        return Err(error);
+    }
+    drop(ready);
+    projects::keep_work(&app, &on).await?;
+    let on = on.reload(&app).await?;
+    restart(app, on).await
 }
 
 pub async fn stop(app: App, on: Driven) -> Result<Driven> {
@@ -146,8 +198,9 @@ impl Run {
         Ok(Self { ready, prepared, variables, token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()) })
     }
 
-    async fn start(self, app: &App, on: Driven, prompt: Option<String>) -> Result<Driven> {
+    async fn start(self, app: &App, on: Driven, site: &Site, prompt: Option<String>) -> Result<Driven> {
         let row = on.row().clone();
+        let conversation = row.conversation.or_else(|| row.forked_from.clone());
         let spec = StartSpec {
             instance: row.id,
             run: row.run,
@@ -155,9 +208,10 @@ impl Run {
             path: row.path.into(),
             model: row.model,
             prompt,
-            conversation: row.conversation,
-            fork: false,
-            trusted: false,
+            fork: conversation.is_some() && conversation == row.forked_from,
+            conversation,
+            trusted: site.is_trusted(),
+            set_up: site.is_trusted() && site.sets_up,
             tuning: Default::default(),
             turns_before: row.turns_before,
             token: self.token,

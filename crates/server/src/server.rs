@@ -87,6 +87,7 @@ impl Bound {
         });
         let setup_link = first_run::setup_link(&app).await?;
         runners::relink_all(&app).await?;
+        crate::projects::arrival::resume_all(&app).await?;
         let relay = listen::bind_relay(&machine.relay_dir)?;
         Ok(Server { app, setup_link, listener, tls, relay, notices, _data_dir_lock: data_dir_lock })
     }

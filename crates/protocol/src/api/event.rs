@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Instance, PermissionRequest, Timestamp};
+use super::{Instance, PermissionRequest, Project, Timestamp};
 
 /// A text message of the `/api/events` WebSocket. Clients ignore types that they don't know.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -25,6 +25,11 @@ pub enum EventBody {
     InstanceUpdated(Box<Instance>),
     #[serde(rename = "instance.deleted")]
     InstanceDeleted(Deleted),
+    /// A project was created or has changed. A clone's progress comes this way.
+    #[serde(rename = "project.updated")]
+    ProjectUpdated(Box<Project>),
+    #[serde(rename = "project.deleted")]
+    ProjectDeleted(Deleted),
     #[serde(rename = "permission.requested")]
     PermissionRequested(Box<PermissionRequest>),
     #[serde(rename = "permission.settled")]
@@ -38,6 +43,8 @@ pub enum EventBody {
 pub struct Snapshot {
     /// Live instances first, then the newest ended ones, up to 1,000 in all.
     pub instances: Vec<Instance>,
+    /// Newest first.
+    pub projects: Vec<Project>,
     /// Pending requests, oldest first.
     pub permissions: Vec<PermissionRequest>,
 }

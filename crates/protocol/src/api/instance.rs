@@ -20,6 +20,7 @@ pub struct Instance {
     pub model: Option<String>,
     #[schema(required)]
     pub project_id: Option<Uuid>,
+    /// What its worktree has checked out now.
     #[schema(required)]
     pub branch: Option<String>,
     /// The working directory, as the agent sees it.
@@ -111,6 +112,15 @@ pub struct NewInstance {
     pub session_type: Option<String>,
     pub mode: Option<Mode>,
     pub model: Option<String>,
+    /// Without a project, the instance works in a new scratch directory.
+    pub project_id: Option<Uuid>,
+    /// Gives it a new worktree. The branch is made unless the project or its `origin` has it. With neither `branch` nor
+    /// `worktree`, the instance works in the project's own checkout.
+    pub branch: Option<String>,
+    /// What a new branch starts from and is compared with: a branch, tag or commit.
+    pub base: Option<String>,
+    /// The `path` of one of the project's worktrees, to go on there.
+    pub worktree: Option<String>,
     /// Submitted as turn 1, once the agent is ready.
     pub prompt: Option<String>,
 }

@@ -32,6 +32,8 @@ pub struct StartSpec {
     pub fork: bool,
     /// The user trusts the project, so the agent may load its hooks, plugins, MCP servers and environment.
     pub trusted: bool,
+    /// Run the project's set-up script first, unless it has succeeded in this worktree.
+    pub set_up: bool,
     pub tuning: Tuning,
     /// The number of the last turn of earlier runs, or 0.
     pub turns_before: i32,

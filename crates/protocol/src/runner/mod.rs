@@ -1,14 +1,16 @@
 //! The protocol between a server and a runner. Old runners outlive upgrades, so it only ever grows.
 //!
-//! The server opens one connection for each [`Call`], sends [`Hello`], and reads one [`Answer`]. Two calls then keep
-//! the connection: [`Call::Link`] and [`Call::Attach`].
+//! The server opens one connection for each [`Call`], sends [`Hello`], and reads one [`Answer`]. Some calls then keep
+//! the connection, such as [`Call::Link`] and [`Call::Attach`].
 
+mod git;
 mod instance;
 mod link;
 pub mod wire;
 
 use std::collections::BTreeMap;
 
+pub use git::*;
 pub use instance::*;
 pub use link::*;
 use serde::{Deserialize, Serialize};
@@ -54,6 +56,10 @@ pub enum Call {
     Stop { instance: Uuid },
     /// `()`: stops the instance and drops what the runner saved of it. Files that it made stay.
     Forget { instance: Uuid },
+    /// `()`, then what [`GitCall`] describes.
+    Git(Box<GitCall>),
+    /// `()`, then a `()` whenever a worktree may be on another branch than the server knows.
+    WatchBranches,
     /// `()`, once every instance has stopped and its report is saved. Then the runner exits.
     Shutdown,
 }

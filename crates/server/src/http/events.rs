@@ -16,7 +16,7 @@ use crate::{
     authorize::{Authorized, ReadEvents},
     error::Result,
     hub::{Kind, Notice},
-    store::{instances, permissions},
+    store::{instances, permissions, projects},
 };
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -70,13 +70,18 @@ async fn describe(app: &App, by: &Authorized<ReadEvents>, notice: Option<Notice>
     let db = app.db();
     let Some(Notice { kind, subject: id, .. }) = notice else {
         let (instances, permissions) = (instances::snapshot(db, by).await?, permissions::pending(db, by).await?);
-        return Ok(Some(EventBody::Snapshot(Snapshot { instances, permissions })));
+        let projects = projects::all(db, by).await?;
+        return Ok(Some(EventBody::Snapshot(Snapshot { instances, projects, permissions })));
     };
     Ok(match kind {
         Kind::Credentials => None,
         Kind::Instance => Some(match instances::find(db, by, id).await? {
             Some(row) => EventBody::InstanceUpdated(Box::new(row.into())),
             None => EventBody::InstanceDeleted(Deleted { id }),
+        }),
+        Kind::Project => Some(match projects::find(db, by, id).await? {
+            Some(project) => EventBody::ProjectUpdated(Box::new(project)),
+            None => EventBody::ProjectDeleted(Deleted { id }),
         }),
         Kind::Requested => permissions::find(db, by, id).await?.map(Box::new).map(EventBody::PermissionRequested),
         Kind::Settled => permissions::find(db, by, id).await?.map(Box::new).map(EventBody::PermissionSettled),

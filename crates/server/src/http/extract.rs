@@ -3,8 +3,9 @@
 use std::str::FromStr;
 
 use axum::{
-    body::{Body, Bytes},
+    body::{Body, Bytes, HttpBody},
     extract::{FromRequest, FromRequestParts, Request},
+    http::{header, request::Parts},
     response::{IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -84,6 +85,41 @@ impl Idempotency {
     }
 }
 
+fn idempotency_key(parts: &Parts) -> Result<Option<String>> {
+    let key = parts.headers.get("idempotency-key").map(|key| {
+        let key = key.to_str().map_err(|_| Error::new(Code::MalformedRequest, "Idempotency-Key must be ASCII."))?;
+        validate::line("Idempotency-Key", key, MAX_IDEMPOTENCY_KEY_CHARS).map(str::to_owned)
+    });
+    key.transpose()
+}
+
+/// For a body that is too large to hold: the key is bound to the route, the query and the body's length.
+impl FromRequestParts<App> for Idempotency {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let call = format!("{}\n{:?}", parts.uri, parts.headers.get(header::CONTENT_LENGTH));
+        Ok(Self {
+            key: idempotency_key(parts)?,
+            fingerprint: app.keys.sign(Purpose::RequestFingerprint, call.as_bytes()),
+        })
+    }
+}
+
+/// The JSON body of a call that creates something, with its `Idempotency-Key`. No body at all stands for `{}`.
+pub struct CreatingOrDefault<T>(pub T, pub Idempotency);
+
+impl<T: DeserializeOwned + Default> FromRequest<App> for CreatingOrDefault<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        if request.body().is_end_stream() {
+            return Idempotency::from_request(request, app).await.map(|idempotency| Self(T::default(), idempotency));
+        }
+        Creating::from_request(request, app).await.map(|Creating(value, idempotency)| Self(value, idempotency))
+    }
+}
+
 /// The JSON body of a call that creates something, with its `Idempotency-Key`.
 pub struct Creating<T>(pub T, pub Idempotency);
 
@@ -92,11 +128,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Creating<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (parts, body) = request.into_parts();
-        let key = parts.headers.get("idempotency-key").map(|key| {
-            let key = key.to_str().map_err(|_| Error::new(Code::MalformedRequest, "Idempotency-Key must be ASCII."))?;
-            validate::line("Idempotency-Key", key, MAX_IDEMPOTENCY_KEY_CHARS).map(str::to_owned)
-        });
-        let key = key.transpose()?;
+        let key = idempotency_key(&parts)?;
         let body = Bytes::from_request(Request::from_parts(parts.clone(), body), app).await?;
         // Keyed, because a body may hold a password.
         let sign =

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     app::App,
     auth::Caller,
-    authorize::{Authorized, OnInstance, OnRequest, Right},
+    authorize::{Authorized, OnInstance, OnProject, OnRequest, Right},
     error::{Code, Error, Result},
 };
 
@@ -47,6 +47,15 @@ impl<R: Right> FromRequestParts<App> for OnInstance<R> {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let (by, Path(id)) = by_and_id(parts, app).await?;
         by.instance(app, id).await
+    }
+}
+
+impl<R: Right> FromRequestParts<App> for OnProject<R> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let (by, Path(id)) = by_and_id(parts, app).await?;
+        by.project(app, id).await
     }
 }
 

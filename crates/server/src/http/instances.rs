@@ -1,7 +1,7 @@
 //! Instances over REST. Work that spans Postgres and a runner runs in a task, so that hanging up cannot cut it short.
 
 use agentwire_protocol::{
-    api::{Instance, NewInstance, Output, Page, Prompt, PromptReceipt},
+    api::{Instance, NewFork, NewInstance, Output, Page, Prompt, PromptReceipt},
     runner::Call,
 };
 use axum::{extract::State, http::StatusCode};
@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    extract::{Creating, Idempotency, Json, Paging, Query},
+    extract::{Creating, CreatingOrDefault, Idempotency, Json, Paging, Query},
     waiting,
 };
 use crate::{
@@ -34,6 +34,9 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_instance, delete_instance))
         .routes(routes!(stop_instance))
         .routes(routes!(restart_instance))
+        .routes(routes!(fork_instance))
+        .routes(routes!(recreate_instance))
+        .routes(routes!(open_shell))
         .routes(routes!(interrupt_instance))
         .routes(routes!(prompt_instance))
         .routes(routes!(get_output))
@@ -55,7 +58,7 @@ async fn list_instances(
     instances::list(app.db(), &by, &paging.window()?).await.map(Json)
 }
 
-/// Start an agent or a shell, in a new directory of the caller's home
+/// Start an agent or a shell, in a project or in a new scratch directory
 #[utoipa::path(post, path = "/api/instances", tag = "instances", params(Idempotency), request_body = NewInstance,
     responses((status = 201, description = "Started. `wait` returns once it is ready", body = Instance)))]
 async fn create_instance(
@@ -95,6 +98,42 @@ async fn stop_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -
     responses((status = 200, description = "Started", body = Instance)))]
 async fn restart_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
     tokio::spawn(lifecycle::restart(app, on)).await?.map(show)
+}
+
+/// Start another instance from this one
+///
+/// It gets a new worktree with the uncommitted changes, and the conversation if the agent can fork one. The body may be
+/// left out.
+#[utoipa::path(post, path = "/api/instances/{id}/fork", tag = "instances", params(("id" = Uuid, Path), Idempotency),
+    request_body = Option<NewFork>, responses((status = 201, description = "The new instance", body = Instance)))]
+async fn fork_instance(
+    State(app): State<App>,
+    on: OnInstance<DriveInstances>,
+    CreatingOrDefault(new, idempotency): CreatingOrDefault<NewFork>,
+) -> Result<(StatusCode, Json<Instance>)> {
+    let attempt = idempotency.attempt(on.by());
+    Ok((StatusCode::CREATED, show(tokio::spawn(lifecycle::fork(app, on, attempt, new)).await??)))
+}
+
+/// Start an instance afresh, with a new worktree, branch and conversation
+///
+/// The old worktree stays, and what was uncommitted there is committed to its branch.
+#[utoipa::path(post, path = "/api/instances/{id}/recreate", tag = "instances", params(("id" = Uuid, Path)),
+    responses((status = 200, description = "Started", body = Instance)))]
+async fn recreate_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+    tokio::spawn(lifecycle::recreate(app, on)).await?.map(show)
+}
+
+/// Start a plain shell in this instance's working directory
+#[utoipa::path(post, path = "/api/instances/{id}/shell", tag = "instances", params(("id" = Uuid, Path), Idempotency),
+    responses((status = 201, description = "The shell", body = Instance)))]
+async fn open_shell(
+    State(app): State<App>,
+    on: OnInstance<DriveInstances>,
+    idempotency: Idempotency,
+) -> Result<(StatusCode, Json<Instance>)> {
+    let attempt = idempotency.attempt(on.by());
+    Ok((StatusCode::CREATED, show(tokio::spawn(lifecycle::open_shell(app, on, attempt)).await??)))
 }
 
 /// Interrupt the current turn

@@ -6,12 +6,16 @@ mod cookies;
 mod edge;
 mod events;
 mod extract;
+mod files;
+mod git_profile;
 mod handles;
 mod instances;
 pub mod openapi;
 mod permissions;
 mod portal;
 mod problem;
+mod projects;
+mod review;
 mod sign_in;
 mod socket;
 mod system;
@@ -55,6 +59,10 @@ fn api() -> OpenApiRouter<App> {
         .merge(agents::routes())
         .merge(instances::routes())
         .merge(terminal::routes())
+        .merge(projects::routes())
+        .merge(review::routes())
+        .merge(files::routes())
+        .merge(git_profile::routes())
         .merge(permissions::routes())
         .merge(events::routes())
 }

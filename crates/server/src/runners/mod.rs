@@ -121,7 +121,8 @@ pub async fn relink_all(app: &App) -> Result<()> {
     Ok(())
 }
 
-async fn open<T: DeserializeOwned>(app: &App, runner: RunnerOf, call: Call) -> Result<(T, Connection)> {
+/// For a caller who knows that the runner is linked.
+pub async fn open<T: DeserializeOwned>(app: &App, runner: RunnerOf, call: Call) -> Result<(T, Connection)> {
     app.runners.dialer.open(runner.owner_id(), call).await?.ok_or_else(|| unavailable("it has ended"))
 }
 
@@ -134,7 +135,10 @@ async fn link(app: &App, runner: RunnerOf) -> Result<bool> {
     let link = link::Link::synced(app.clone(), runner, connection).await?;
     let app = app.clone();
     tokio::spawn(async move {
-        let Err(error) = link.run().await;
+        let Err(error) = tokio::select! {
+            ended = link.run() => ended,
+            never = crate::projects::follow_branches(&app, runner) => Ok(never),
+        };
         tracing::info!(user = %runner.owner_id(), "the link to a runner ended: {error}");
         *app.runners.slot(runner).write().await = false;
         relink(app, runner).await;
@@ -175,6 +179,6 @@ async fn launch(app: &App, runner: RunnerOf) -> Result<()> {
     app.runners.launcher.launch(launch).await.map_err(|error| unavailable(format_args!("{error:#}")))
 }
 
-fn unavailable(cause: impl std::fmt::Display) -> Error {
+pub fn unavailable(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::RunnerUnavailable, format!("Your runner is unavailable: {cause}."))
 }

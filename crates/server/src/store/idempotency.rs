@@ -1,6 +1,6 @@
 //! `Idempotency-Key`: a retried call finds what its first try created.
 
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
@@ -10,6 +10,15 @@ pub struct Attempt {
     pub caller: Uuid,
     pub key: String,
     pub fingerprint: Vec<u8>,
+}
+
+/// What an earlier try created, for a call that must know before it does its work. It binds nothing.
+pub async fn peek(db: &PgPool, attempt: Option<&Attempt>) -> Result<Option<Uuid>> {
+    // The transaction is never committed.
+    match attempt {
+        Some(_) => earlier_id(&mut *db.begin().await?, attempt, Uuid::nil()).await,
+        None => Ok(None),
+    }
 }
 
 /// Binds the key to `new_id`, or returns the id that an earlier try created.

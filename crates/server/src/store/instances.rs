@@ -18,6 +18,7 @@ use crate::{
     authorize::{Authorized, DriveInstances, OnInstance, Owner, ReadEvents, RunnerOf, ViewInstances},
     error::{Code, Error, Result},
     keys::hash_secret,
+    projects::Site,
 };
 
 /// Bounds the first message of the event stream.
@@ -38,6 +39,12 @@ pub struct InstanceRow {
     mode: Word<Mode>,
     pub model: Option<String>,
     pub path: String,
+    pub project_id: Option<Uuid>,
+    pub branch: Option<String>,
+    pub base: Option<String>,
+    pub sets_up: bool,
+    pub forked_from: Option<String>,
+    start_warnings: Vec<String>,
     capabilities: Json<Capabilities>,
     pub run: i32,
     status: Word<Status>,
@@ -57,6 +64,10 @@ pub struct InstanceRow {
 impl InstanceRow {
     pub fn is_live(&self) -> bool {
         self.status.0.is_live()
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities.0
     }
 
     /// Turn 0 is the start itself.
@@ -79,13 +90,13 @@ impl From<InstanceRow> for Instance {
             mode: row.mode.0,
             roles: Vec::new(),
             model: row.model,
-            project_id: None,
-            branch: None,
+            project_id: row.project_id,
+            branch: row.branch,
             path: row.path,
             location: Location::Hosted,
             parent_id: None,
             gate: row.gate.0,
-            warnings: row.warnings,
+            warnings: [row.start_warnings, row.warnings].concat(),
             status: row.status.0,
             status_message: row.status_message,
             state: row.state.0,
@@ -103,6 +114,7 @@ macro_rules! select_instances {
         sqlx::query_as!(
             InstanceRow,
             r#"SELECT id, owner_id, name, agent_type, session_type, mode AS "mode: _", model, path,
+                      project_id, branch, base, sets_up, forked_from, start_warnings,
                       capabilities AS "capabilities: _", run, status AS "status: _", status_message,
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
                       latest_turn, last_turn AS "last_turn: _", conversation, created_at
@@ -145,6 +157,7 @@ pub struct Draft<'a> {
     pub mode: Mode,
     pub model: Option<&'a str>,
     pub path: &'a str,
+    pub site: &'a Site,
     pub capabilities: Capabilities,
     pub token: &'a str,
 }
@@ -161,8 +174,9 @@ pub async fn create(
         return Ok(Some(earlier));
     }
     sqlx::query!(
-        "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, model, path, capabilities, token_hash)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, model, path, capabilities, token_hash,
+                                project_id, branch, base, sets_up, forked_from, start_warnings)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
         draft.id,
         by.user_id(),
         draft.name,
@@ -170,9 +184,15 @@ pub async fn create(
         draft.session_type,
         draft.mode.as_str(),
         draft.model,
-        storable(draft.path, MAX_REPORTED_CHARS),
+        short(draft.path),
         Json(draft.capabilities) as _,
         hash_secret(draft.token),
+        draft.site.project.as_ref().map(|project| project.id),
+        draft.site.branch.as_deref().map(short),
+        draft.site.base.as_deref().map(short),
+        draft.site.sets_up,
+        draft.site.forked_from,
+        &draft.site.warnings,
     )
     .execute(&mut *transaction)
     .await?;
@@ -185,6 +205,7 @@ pub async fn create(
 pub async fn begin_next_run(
     db: &PgPool,
     on: &OnInstance<DriveInstances>,
+    site: &Site,
     capabilities: Capabilities,
     token: &str,
 ) -> Result<()> {
@@ -192,18 +213,44 @@ pub async fn begin_next_run(
     let update = sqlx::query!(
         "UPDATE instances SET run = run + 1, revision = 0, status = 'starting', status_message = NULL, state = 'unknown',
                               state_since = now(), gate = 'none', warnings = '{}', exit_code = NULL,
-                              turns_before = latest_turn, capabilities = $3, token_hash = $4
+                              turns_before = latest_turn, capabilities = $3, token_hash = $4, start_warnings = $5
          WHERE id = $1 AND run = $2 AND NOT live AND deleted_at IS NULL",
         on.row().id,
         on.row().run,
         Json(capabilities) as _,
         hash_secret(token),
+        &site.warnings,
     );
     if update.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Err(Error::new(Code::Conflict, "Another call has just restarted or deleted this instance."));
     }
     audit(on, "instance.restarted").record(&mut *transaction).await?;
     Ok(transaction.commit().await?)
+}
+
+/// Gives a stopped instance another working directory, and no conversation.
+pub async fn relocate(db: &PgPool, on: &OnInstance<DriveInstances>, site: &Site, path: &str) -> Result<()> {
+    let mut transaction = db.begin().await?;
+    let update = sqlx::query!(
+        "UPDATE instances SET path = $3, branch = $4, base = $5, sets_up = $6, conversation = NULL, forked_from = NULL,
+                              last_turn = NULL
+         WHERE id = $1 AND path = $2 AND NOT live AND deleted_at IS NULL",
+        on.row().id,
+        on.row().path,
+        short(path),
+        site.branch.as_deref().map(short),
+        site.base.as_deref().map(short),
+        site.sets_up,
+    );
+    if update.execute(&mut *transaction).await?.rows_affected() == 0 {
+        return Err(Error::new(Code::Conflict, "Another call has just restarted, recreated or deleted this instance."));
+    }
+    audit(on, "instance.recreated").record(&mut *transaction).await?;
+    Ok(transaction.commit().await?)
+}
+
+fn short(text: &str) -> String {
+    storable(text, MAX_REPORTED_CHARS)
 }
 
 pub async fn delete(db: &PgPool, on: &OnInstance<DriveInstances>) -> Result<()> {
@@ -232,7 +279,6 @@ pub async fn note_turn(db: &PgPool, on: &OnInstance<DriveInstances>, turn: i32) 
 
 /// Does nothing for a report that is outdated, or about someone else's instance.
 pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()> {
-    let short = |text: &String| storable(text, MAX_REPORTED_CHARS);
     let last_turn = report.last_turn.as_ref().map(|turn| {
         let message = turn.message.as_ref().map(|text| text.chars().take(MAX_MESSAGE_CHARS).collect());
         json_text(&Turn { message, ..*turn })
@@ -247,15 +293,15 @@ pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()>
         report.run,
         report.revision,
         report.status.as_str(),
-        report.status_message.as_ref().map(short),
+        report.status_message.as_deref().map(short),
         report.state.as_str(),
         report.state_since,
         report.gate.as_str(),
-        &report.warnings.iter().take(MAX_WARNINGS).map(short).collect::<Vec<_>>(),
+        &report.warnings.iter().take(MAX_WARNINGS).map(|warning| short(warning)).collect::<Vec<_>>(),
         report.exit_code,
         report.latest_turn,
         last_turn.transpose()?,
-        report.conversation.as_ref().map(short),
+        report.conversation.as_deref().map(short),
     )
     .execute(db)
     .await?;
@@ -282,7 +328,7 @@ pub async fn fail_start(db: &PgPool, on: &OnInstance<DriveInstances>, cause: &st
         "UPDATE instances SET status = 'error', status_message = $3 WHERE id = $1 AND run = $2 AND revision = 0",
         on.row().id,
         on.row().run,
-        storable(cause, MAX_REPORTED_CHARS),
+        short(cause),
     )
     .execute(db)
     .await?;

@@ -2,12 +2,14 @@
 
 pub mod audit;
 pub mod credentials;
+pub mod git_tokens;
 pub mod housekeeping;
 pub mod idempotency;
 pub mod instances;
 pub mod links;
 pub mod logins;
 pub mod permissions;
+pub mod projects;
 pub mod tokens;
 pub mod users;
 pub mod variables;
