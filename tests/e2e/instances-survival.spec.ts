@@ -93,11 +93,11 @@ for (const fault of ["its runner is killed", "a shutdown"]) {
       await server.start();
     } else {
       process.kill(runnerOf(user), "SIGKILL");
-      await user.waitForOutput(instance.id, "marmalade");
     }
     const stopped = await user.waitForInstance(instance.id, { status: "stopped" });
     await user.waitForInstance(shell.id, { status: "stopped" });
     await waitForStatus(user, request, "cancelled");
+    expect(await user.output(instance.id)).toContain("marmalade");
     expect(await user.output(shell.id)).toContain("last2words");
     await until("the agent's end", () => processesWith(instance.path).length === 0);
 

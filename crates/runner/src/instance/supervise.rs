@@ -30,7 +30,7 @@ const LAST_LINES: usize = 8;
 
 pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Signals, tree: Tree) {
     let (store, exited) = (&runner.store, CancellationToken::new());
-    let (code, ..) = tokio::join!(
+    let (code, screen_at_stop, ..) = tokio::join!(
         instance.follow(signals, &exited),
         instance.stop_when_asked(&tree, &exited),
         instance.save_reports(store, &exited),
@@ -39,7 +39,7 @@ pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Si
 
     let report = instance.finish(code);
     tokio::join!(
-        store.save_screen(instance.id, instance.terminal.save()),
+        store.save_screen(instance.id, screen_at_stop.unwrap_or_else(|| instance.terminal.save())),
         store.save_report(report.clone(), instance.turns_before),
     );
     // Most instances have no gate files, and the next runner clears any that are left.
@@ -79,11 +79,14 @@ impl Instance {
         code
     }
 
-    /// The agent's own exit first, then TERM, then KILL.
-    async fn stop_when_asked(&self, tree: &Tree, exited: &CancellationToken) {
+    /// The agent's own exit first, then TERM, then KILL. Gives the screen from before, since an agent that exits wipes
+    /// its conversation from it.
+    async fn stop_when_asked(&self, tree: &Tree, exited: &CancellationToken) -> Option<Vec<u8>> {
+        let mut screen = None;
         let own_exit = async {
             self.stopping.cancelled().await;
             let keys = self.adapter.controls().exit_keys;
+            screen = (!keys.is_empty()).then(|| self.terminal.save());
             for &key in keys {
                 // A program that reads no input gets the signals.
                 let _ = self.terminal.type_bytes(key.into());
@@ -95,6 +98,7 @@ impl Instance {
         };
         exited.run_until_cancelled(own_exit).await;
         tree.end(TERM_GRACE).await;
+        screen
     }
 
     async fn save_reports(&self, store: &Store, exited: &CancellationToken) {
