@@ -2,8 +2,11 @@
 
 use std::{
     fs::File,
-    io::{self, Write},
-    os::{fd::BorrowedFd, unix::fs::OpenOptionsExt},
+    io,
+    os::{
+        fd::{BorrowedFd, OwnedFd},
+        unix::fs::OpenOptionsExt,
+    },
     process::Child,
     sync::Arc,
 };
@@ -15,12 +18,12 @@ use nix::{
     sys::termios::{self, FlushArg, InputFlags, LocalFlags, SetArg},
 };
 use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
-use tokio::io::unix::AsyncFd;
+use tokio::io::{Interest, unix::AsyncFd};
 
 use crate::Command;
 
-/// The master side, non-blocking.
-pub(crate) type Port = Arc<AsyncFd<File>>;
+/// The master side, non-blocking. It is watched for reading only, or each key that the program took would wake us.
+pub(crate) type Port = Arc<AsyncFd<OwnedFd>>;
 
 pub(crate) struct Device {
     /// Never asked for its writer, which types a newline and EOF when it is dropped.
@@ -36,10 +39,10 @@ fn pty_size(size: Size) -> PtySize {
 fn open_port(master: &dyn MasterPty) -> anyhow::Result<Port> {
     let descriptor = master.as_raw_fd().context("the PTY has no descriptor")?;
     // SAFETY: `master` owns the descriptor and is borrowed for as long as this is.
-    let file = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
-    fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    // SAFETY: a `File` keeps its one descriptor open until it is dropped.
-    Ok(Arc::new(unsafe { AsyncFd::register(file) }.map_err(io::Error::from)?))
+    let descriptor = unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?;
+    fcntl(&descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    // SAFETY: an `OwnedFd` keeps its one descriptor open until it is dropped.
+    Ok(Arc::new(unsafe { AsyncFd::register_with_interest(descriptor, Interest::READABLE) }.map_err(io::Error::from)?))
 }
 
 impl Device {
@@ -70,7 +73,7 @@ impl Device {
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<usize> {
-        self.port.get_ref().write(bytes)
+        Ok(nix::unistd::write(self.port.get_ref(), bytes)?)
     }
 
     pub fn resize(&self, size: Size) -> anyhow::Result<()> {

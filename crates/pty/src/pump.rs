@@ -2,16 +2,15 @@
 
 use std::{
     cell::RefCell,
-    fs::File,
-    io::{self, Read},
-    os::unix::process::ExitStatusExt,
+    io,
+    os::{fd::OwnedFd, unix::process::ExitStatusExt},
     process::Child,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use agentwire_terminal::Effects;
-use tokio::signal::unix::Signal;
+use tokio::{io::Interest, net::unix::pipe, signal::unix::Signal};
 
 use crate::{device::Port, state::Shared};
 
@@ -63,20 +62,23 @@ pub(crate) async fn run(shared: Arc<Shared>, port: Port, mut child: Child, mut c
 
 async fn read_output(shared: &Shared, port: &Port) -> io::Result<()> {
     loop {
-        if let Ok(result) = port.readable().await?.try_io(|port| read_turn(shared, port.get_ref())) {
-            result?;
-            tokio::task::yield_now().await;
+        let mut ready = port.readable().await?;
+        match read_turn(shared, port.get_ref()) {
+            Ok(length) if length > ECHO_BYTES => tokio::task::yield_now().await,
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+            // A short read has emptied the buffer as surely as a refused one.
+            _ => ready.clear_ready(),
         }
     }
 }
 
 /// Reads and parses for one turn, and returns how many bytes. An error is returned only if nothing was read.
-fn read_turn(shared: &Shared, mut file: &File) -> io::Result<usize> {
+fn read_turn(shared: &Shared, master: &OwnedFd) -> io::Result<usize> {
     SCRATCH.with_borrow_mut(|(buffer, effects)| {
         let size = shared.lock().size();
         let cells = usize::from(size.cols()) * usize::from(size.rows());
         let buffer = &mut buffer[..READ_BYTES.min(READ_BYTES * ORDINARY_CELLS / cells)];
-        let mut read = || match file.read(buffer)? {
+        let mut read = || match nix::unistd::read(master, buffer)? {
             0 => Err(io::Error::from(io::ErrorKind::UnexpectedEof)),
             length => {
                 shared.lock().take_output(&buffer[..length], effects);
@@ -99,12 +101,14 @@ fn read_turn(shared: &Shared, mut file: &File) -> io::Result<usize> {
 async fn write_queued_input(shared: &Shared, port: &Port) -> io::Result<()> {
     loop {
         shared.wait_for(|state| (!state.input.is_empty()).then_some(())).await;
-        let mut ready = port.writable().await?;
-        if ready.ready().is_write_closed() {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        }
-        if shared.lock().flush_input().is_err() {
-            ready.clear_ready();
+        let watch = pipe::Sender::from_owned_fd_unchecked(port.get_ref().try_clone()?)?;
+        loop {
+            if watch.ready(Interest::WRITABLE).await?.is_write_closed() {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
+            if watch.try_io(|| shared.lock().flush_input()).is_ok() {
+                break;
+            }
         }
     }
 }

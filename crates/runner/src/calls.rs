@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use agentwire_protocol::runner::{
-    Answer, Call, Prepared, Refusal, RefusalCode, VERSION,
+    Answer, Call, Prepared, Refusal, RefusalCode, VERSION, quiet,
     wire::{self, Wire},
 };
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         Call::Attach { instance, viewer } => match runner.terminal(instance).await {
             Ok(terminal) => {
                 answer(wire, Ok(())).await?;
-                terminal.serve_viewer(connection, viewer).await;
+                terminal.serve_viewer(quiet::quieten(connection)?, viewer).await;
                 Ok(())
             }
             Err(refusal) => answer::<()>(wire, Err(refusal)).await,

@@ -51,6 +51,12 @@ impl Cell {
         self.character == '\0' && !self.is_right_half()
     }
 
+    /// ASCII with nothing but a style. `&` spares a hot loop two branches.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.character.is_ascii() & self.flags.is_empty() & self.extra.is_none()
+    }
+
     pub fn is_left_half(&self) -> bool {
         self.flags.contains(Flags::WIDE_CHAR)
     }
@@ -87,7 +93,7 @@ impl Cell {
     }
 
     pub fn write_style(&self, out: &mut Vec<u8>) {
-        self.style.write(self.underline_color(), out);
+        self.style.write(self.underline_color(), true, out);
     }
 
     pub fn write_link(&self, out: &mut Vec<u8>) {

@@ -9,6 +9,11 @@ pub(crate) trait Emit {
     fn osc(&mut self, code: usize, payload: &str);
 }
 
+#[cold]
+fn long_number(number: usize, out: &mut Vec<u8>) {
+    out.text(&number.to_string());
+}
+
 impl Emit for Vec<u8> {
     #[inline]
     fn text(&mut self, text: &str) {
@@ -24,14 +29,14 @@ impl Emit for Vec<u8> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, number: usize) {
         let digit = |value: usize| b'0' + (value % 10) as u8;
         match number {
             0..10 => self.push(digit(number)),
             10..100 => self.extend_from_slice(&[digit(number / 10), digit(number)]),
             100..1000 => self.extend_from_slice(&[digit(number / 100), digit(number / 10), digit(number)]),
-            _ => self.text(&number.to_string()),
+            _ => long_number(number, self),
         }
     }
 

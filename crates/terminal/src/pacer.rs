@@ -20,6 +20,9 @@ const REPAINT_INTERVAL: Duration = Duration::from_millis(30);
 const CALM_TIME: Duration = Duration::from_secs(1);
 /// Larger frames save no more system calls, and keep a viewer waiting for the first byte.
 const MAX_FRAME_BYTES: usize = 64 << 10;
+/// After a frame this large, output gathers for [`GATHER_TIME`] or until it fills one: each wakes two more processes.
+const BULK_BYTES: usize = 2 << 10;
+const GATHER_TIME: Duration = Duration::from_millis(1);
 
 /// How much of `output` to send in a frame of at most `limit`. xterm.js can lose a character that is cut in two.
 pub fn frame_length(output: &[u8], limit: usize) -> usize {
@@ -48,6 +51,7 @@ pub struct Pacer {
     /// A snapshot is on its way, and output that waits behind it is not the viewer's lag.
     painting: bool,
     next_paint: Instant,
+    gather_until: Instant,
     /// Set while the viewer lacks the history.
     history_at: Option<Instant>,
 }
@@ -61,6 +65,7 @@ impl Pacer {
             lagging_since: None,
             painting: false,
             next_paint: now,
+            gather_until: now,
             history_at: None,
         }
     }
@@ -154,6 +159,12 @@ impl Pacer {
         let length = frame_length(&self.backlog, room);
         if length == 0 {
             return Step::Wait(None);
+        }
+        if self.backlog.len() < room && now < self.gather_until {
+            return Step::Wait(Some(self.gather_until));
+        }
+        if length >= BULK_BYTES {
+            self.gather_until = now + GATHER_TIME;
         }
         if let Some(window) = &mut self.window {
             window.sent_output(length, now);

@@ -86,14 +86,10 @@ impl Painter {
             } else {
                 self.take_pen(&Cell::blank(first.style), out);
             }
-            let is_plain = |cell: &&Cell| {
-                cell.style == first.style && cell.extra.is_none() && cell.character.is_ascii() && cell.flags.is_empty()
-            };
-            let plain = cells.iter().take_while(is_plain).count();
+            let plain = write_plain(cells, out);
             if plain == 0 {
                 first.write_text(out);
             }
-            out.extend(cells[..plain].iter().map(|cell| (cell.character as u8).max(b' ')));
             cells = &cells[plain.max(1)..];
         }
     }
@@ -106,7 +102,18 @@ impl Painter {
         if self.pen.link() != cell.link() {
             cell.write_link(out);
         }
-        cell.write_style(out);
-        self.pen = cell.clone();
+        let reset = self.pen.style != Style::default() || self.pen.extra.is_some();
+        cell.style.write(cell.underline_color(), reset, out);
+        self.pen.style = cell.style;
+        self.pen.extra.clone_from(&cell.extra);
     }
+}
+
+/// Writes the leading cells that are one byte each and share a style, and returns how many.
+#[inline]
+fn write_plain(cells: &[Cell], out: &mut Vec<u8>) -> usize {
+    let style = cells[0].style;
+    let count = cells.iter().take_while(|cell| (cell.style == style) & cell.is_plain()).count();
+    out.extend(cells[..count].iter().map(|cell| (cell.character as u8).max(b' ')));
+    count
 }

@@ -87,7 +87,7 @@ impl Screen {
     }
 
     /// Columns of the cursor's row, to be replaced. A wide character that lies across either end becomes `blank`.
-    #[inline]
+    #[inline(always)]
     pub fn carve(&mut self, columns: Range<usize>, blank: &Cell) -> &mut [Cell] {
         let cells = self.cells_until(self.cols.min(columns.end + 1));
         for edge in [columns.start, columns.end] {

@@ -35,6 +35,7 @@ impl Color {
     }
 
     /// Writes the SGR parameters that select this colour.
+    #[inline]
     pub fn write(self, layer: Layer, out: &mut Vec<u8>) {
         let [kind, red, green, last] = self.0.to_be_bytes();
         let (base, last) = (layer as usize, usize::from(last));
@@ -108,18 +109,19 @@ impl Style {
         Self(u64::from(self.field(Color::BITS, Color::BITS)) << Color::BITS)
     }
 
-    /// Writes the SGR sequence that selects this style, whatever came before.
-    pub fn write(self, underline_color: Color, out: &mut Vec<u8>) {
-        out.text("\x1b[0");
+    /// Writes the SGR sequence that selects this style. Without `reset` the pen must be the default.
+    pub fn write(self, underline_color: Color, reset: bool, out: &mut Vec<u8>) {
+        // An empty parameter is a reset.
+        out.text(if reset { "\x1b[;" } else { "\x1b[" });
         let mut attributes = self.0 >> ATTRIBUTES_AT;
         while attributes != 0 {
-            out.push(b';');
             out.number(ATTRIBUTES[attributes.trailing_zeros() as usize].0.into());
+            out.push(b';');
             attributes &= attributes - 1;
         }
         if let kind @ 1.. = self.field(UNDERLINE_AT, UNDERLINE_BITS) {
-            out.push(b';');
             write_underline(kind as u16, out);
+            out.push(b';');
         }
         for (layer, color) in [
             (Layer::Foreground, Color(self.field(0, Color::BITS))),
@@ -127,10 +129,11 @@ impl Style {
             (Layer::Underline, underline_color),
         ] {
             if color != Color::DEFAULT {
-                out.push(b';');
                 color.write(layer, out);
+                out.push(b';');
             }
         }
+        out.pop_if(|last| *last == b';');
         out.push(b'm');
     }
 }

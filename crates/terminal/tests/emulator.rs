@@ -97,7 +97,8 @@ fn text_joins_soft_wraps_and_has_no_escapes() {
 #[test]
 fn the_history_keeps_its_newest_rows() {
     let (emulator, _) = after(80, 10, (1..=5000).map(|line| format!("\r\n{line}")).collect::<String>());
-    let text = emulator.text(usize::MAX);
+    assert!(emulator.text(usize::MAX).lines().count() < HISTORY_ROWS + 100);
+    let text = emulator.text(HISTORY_ROWS + 10);
     assert!(text.lines().map(|line| line.parse::<usize>().unwrap()).eq(5000 - HISTORY_ROWS - 9..=5000));
     assert!(!lossy(&emulator.snapshot(Depth::Screen)).contains("4990"));
 }

@@ -163,7 +163,8 @@ fn frames_hold_whole_characters() {
     let text = "漢".repeat(100_000);
     pacer.push(text.as_bytes());
     let mut received = String::new();
-    while let Step::Send(frame) = pacer.next(now) {
+    let mut times = (0..).map(|millisecond| now + Duration::from_millis(millisecond));
+    while let Step::Send(frame) = pacer.next(times.next().unwrap()) {
         received += str::from_utf8(&frame).unwrap();
     }
     assert_eq!(received, text);

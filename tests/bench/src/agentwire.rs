@@ -45,7 +45,7 @@ impl Server {
             .envs([
                 ("AGENTWIRE_ADMIN_EMAIL", ADMIN_EMAIL),
                 ("AGENTWIRE_ADMIN_PASSWORD", PASSWORD),
-                ("RUST_LOG", "warn"),
+                ("AGENTWIRE_LOG", "error"),
             ])
             .env("AGENTWIRE_SANDBOX__MOUNTS", inputs)
             .stdout(Stdio::piped())

@@ -48,6 +48,7 @@ impl Terminal {
     pub fn bare() -> Result<Self> {
         let pair = native_pty_system().openpty(PtySize { cols: 120, rows: 40, ..PtySize::default() })?;
         let mut command = CommandBuilder::from_argv(SHELL.map(Into::into).into());
+        command.cwd("/");
         command.env_clear();
         ENVIRONMENT.into_iter().for_each(|(name, value)| command.env(name, value));
         pair.slave.spawn_command(command)?;

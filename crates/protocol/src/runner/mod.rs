@@ -6,6 +6,7 @@
 mod git;
 mod instance;
 mod link;
+pub mod quiet;
 pub mod wire;
 
 use std::collections::BTreeMap;

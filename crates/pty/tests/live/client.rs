@@ -6,6 +6,7 @@ use agentwire_protocol::{
     api::Person,
     runner::{
         Viewer,
+        quiet::quieten,
         wire::{self, Frame, Wire},
     },
     terminal::{self, ClientMessage, ServerMessage},
@@ -61,7 +62,7 @@ pub struct Client {
 impl Client {
     pub fn attach(terminal: &Terminal, viewer: Viewer) -> Self {
         let ((near, far), terminal) = (UnixStream::pair().unwrap(), terminal.clone());
-        tokio::spawn(async move { terminal.serve_viewer(wire::wire(far), viewer).await });
+        tokio::spawn(async move { terminal.serve_viewer(quieten(wire::wire(far)).unwrap(), viewer).await });
         let screen = Emulator::new(Size::clamped(0, 0));
         Self { wire: wire::wire(near), screen, replies: Vec::new(), messages: Vec::new(), received: 0 }
     }

@@ -1,5 +1,5 @@
 use agentwire_protocol::{runner::Viewer, terminal::ServerMessage};
-use agentwire_terminal::{Depth, Size};
+use agentwire_terminal::{Depth, HISTORY_ROWS, Size};
 
 use crate::client::*;
 
@@ -119,7 +119,7 @@ async fn a_stalled_viewer_holds_up_nobody_and_catches_up_with_its_history() {
     live.see("400000").await;
 
     for client in &mut stalled {
-        client.read_until(|client| client.screen.text(usize::MAX) == terminal.text(usize::MAX)).await;
+        client.read_until(|client| client.screen.text(HISTORY_ROWS) == terminal.text(HISTORY_ROWS)).await;
     }
     stalled[0].type_bytes("\r").await;
     stalled[1].see("last").await;

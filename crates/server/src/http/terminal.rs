@@ -1,7 +1,11 @@
 //! The terminal WebSocket: a proxy between one viewer and the runner, which does the emulating and the pacing.
 
 use agentwire_protocol::{
-    runner::{Call, Viewer, wire::Frame},
+    runner::{
+        Call, Viewer,
+        quiet::{QuietStream, quieten},
+        wire::{Frame, Wire},
+    },
     terminal::{ClientMessage, ServerMessage, Size},
 };
 use axum::{
@@ -26,9 +30,11 @@ use super::{
 use crate::{
     app::App,
     authorize::{DriveInstances, OnInstance, ViewInstances},
-    error::{Code, Result},
-    runners::{self, connection::Connection},
+    error::{Code, Error, Result},
+    runners,
 };
+
+type Connection = Wire<QuietStream>;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(attach_terminal))
@@ -64,7 +70,10 @@ async fn attach_terminal(
         may_type: on.by().also::<DriveInstances>().is_some(),
     };
     match runners::connect(&app, on.by(), Call::Attach { instance: on.row().id, viewer }).await {
-        Ok(((), runner)) => Ok(upgrade.on_upgrade(move |socket| proxy(app, on, socket, runner))),
+        Ok(((), runner)) => {
+            let runner = quieten(runner).map_err(Error::internal)?;
+            Ok(upgrade.on_upgrade(move |socket| proxy(app, on, socket, runner)))
+        }
         Err(error) if error.code == Code::NotRunning && !on.row().is_live() => {
             Ok(upgrade.on_upgrade(exit_without_screen))
         }

@@ -102,10 +102,10 @@ fn the_oracle_notices_each_part_that_a_snapshot_lacks() {
         ("\x1b[5 q", ""),
         ("\x1b[?2004h", ""),
         ("example.com", "example.org"),
-        (";31m", "m"),
+        ("31m", "m"),
         ("\u{301}", ""),
-        ("\x1b[0;1;32m", "\x1b[0;32m"),
-        ("\x1b[0;1;32m", "\x1b[0;1;32m\x1b[2;8H"),
+        ("1;32m", "32m"),
+        ("1;32m", "1;32m\x1b[2;8H"),
     ] {
         let piece = Piece { snapshot: snapshot.replace(part, broken).into(), ..whole.clone() };
         assert!(judge.fault(&emulator, &[piece]).is_some(), "{part:?} as {broken:?} went unnoticed in {snapshot:?}");
