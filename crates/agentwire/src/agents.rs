@@ -7,46 +7,55 @@ use std::{
     process::Command,
 };
 
-use agentwire_agents::Package;
+use agentwire_agents::{Identity, Package};
 use anyhow::{Context, ensure};
 use nix::sys::stat::{Mode, umask};
 
 use crate::config::Config;
 
-pub fn install(config: &Config, agent_type: &str) -> anyhow::Result<()> {
-    let installable =
-        || agentwire_agents::registry().iter().map(|agent| agent.identity()).filter(|agent| agent.package.is_some());
-    let agent = installable().find(|agent| agent.agent_type == agent_type);
-    let (agent, package) = agent.and_then(|agent| Some((agent, agent.package.as_ref()?))).with_context(|| {
-        let known: Vec<&str> = installable().map(|agent| agent.agent_type).collect();
-        format!("cannot install `{agent_type}`; choose one of: {}", known.join(", "))
-    })?;
+/// Every name is checked before anything is installed.
+pub fn install(config: &Config, agent_types: &[String]) -> anyhow::Result<()> {
+    let agents: Vec<_> = agent_types.iter().map(|agent_type| on_npm(agent_type)).collect::<Result<_, _>>()?;
     let tools_dir = config.tools_dir()?;
-    let program = tools_dir.join("node_modules/.bin").join(agent.command);
-
-    if !is_installed(&tools_dir, package) || !program.exists() {
-        println!("Installing {} {} into {}", agent.display_name, package.version, tools_dir.display());
-        // Every user's uid must be able to read the tools, whatever the operator's umask.
-        umask(Mode::from_bits_truncate(0o022));
-        if config.tools_dir.is_none() {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(config.data_dir()?)
-                .context("cannot make the data directory")?;
+    for (agent, package) in agents {
+        let program = tools_dir.join("node_modules/.bin").join(agent.command);
+        if !is_installed(&tools_dir, package) || !program.exists() {
+            println!("Installing {} {} into {}", agent.display_name, package.version, tools_dir.display());
+            make_tools_dir(config, &tools_dir)?;
+            let status = Command::new("npm")
+                .args(["install", "--save-exact", "--no-audit", "--no-fund", "--prefix"])
+                .arg(&tools_dir)
+                .arg(format!("{}@{}", package.name, package.version))
+                .current_dir(&tools_dir)
+                .status()
+                .context("cannot run npm; install Node.js 20 or newer")?;
+            let name = package.name;
+            ensure!(status.success() && program.exists(), "npm could not install {name}; its messages are above");
         }
-        fs::create_dir_all(&tools_dir).with_context(|| format!("cannot make {}", tools_dir.display()))?;
-        let status = Command::new("npm")
-            .args(["install", "--save-exact", "--no-audit", "--no-fund", "--prefix"])
-            .arg(&tools_dir)
-            .arg(format!("{}@{}", package.name, package.version))
-            .current_dir(&tools_dir)
-            .status()
-            .context("cannot run npm; install Node.js 20 or newer")?;
-        ensure!(status.success() && program.exists(), "npm could not install {}; its messages are above", package.name);
+        println!("{} {} is installed.", agent.display_name, package.version);
     }
-    println!("{} {} is installed.", agent.display_name, package.version);
     Ok(())
+}
+
+fn on_npm(agent_type: &str) -> anyhow::Result<(&'static Identity, &'static Package)> {
+    let installable = || {
+        let identities = agentwire_agents::registry().iter().map(|agent| agent.identity());
+        identities.filter_map(|agent| Some((agent, agent.package.as_ref()?)))
+    };
+    installable().find(|(agent, _)| agent.agent_type == agent_type).with_context(|| {
+        let known: Vec<&str> = installable().map(|(agent, _)| agent.agent_type).collect();
+        format!("cannot install `{agent_type}` from npm; choose from: {}", known.join(", "))
+    })
+}
+
+fn make_tools_dir(config: &Config, tools_dir: &Path) -> anyhow::Result<()> {
+    // Every user's uid must be able to read the tools, whatever the operator's umask.
+    umask(Mode::from_bits_truncate(0o022));
+    if config.tools_dir.is_none() {
+        let data_dir = config.data_dir()?;
+        DirBuilder::new().recursive(true).mode(0o700).create(data_dir).context("cannot make the data directory")?;
+    }
+    fs::create_dir_all(tools_dir).with_context(|| format!("cannot make {}", tools_dir.display()))
 }
 
 fn is_installed(tools_dir: &Path, package: &Package) -> bool {

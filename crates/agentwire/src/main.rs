@@ -57,10 +57,11 @@ enum Command {
 
 #[derive(Subcommand)]
 enum AgentsCommand {
-    /// Install the tested version of an agent from npm, for all users
+    /// Install the tested versions of agents from npm, for all users
     Install {
-        /// Such as `claude`
-        agent: String,
+        /// Such as `claude codex`
+        #[arg(required = true)]
+        agents: Vec<String>,
         #[command(flatten)]
         location: Location,
     },
@@ -105,7 +106,7 @@ fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve { listen, location } => serve::serve(&location.load()?, listen),
         Command::Shutdown(location) => serve::shutdown(&location.load()?),
-        Command::Agents(AgentsCommand::Install { agent, location }) => agents::install(&location.load()?, &agent),
+        Command::Agents(AgentsCommand::Install { agents, location }) => agents::install(&location.load()?, &agents),
         Command::Openapi => {
             println!("{}", agentwire_server::openapi_document().to_pretty_json()?);
             Ok(())
