@@ -27,6 +27,11 @@ pub trait Adapter: Sync {
         false
     }
 
+    /// The names of the agent's built-in roles.
+    fn own_roles(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Without probes, finding the command is enough.
     fn probes(&self) -> Option<&'static Probes> {
         None

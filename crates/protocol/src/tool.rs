@@ -10,7 +10,7 @@ use crate::surroundings::Surroundings;
 pub type Details = serde_json::Map<String, serde_json::Value>;
 
 /// Tools with a name of their own. Any other is `Tool {name}`, or `mcp__SERVER__TOOL`.
-const NAMED_TOOLS: [&str; 13] = [
+pub const NAMED_TOOLS: [&str; 13] = [
     "Bash",
     "Read",
     "Write",

@@ -81,11 +81,16 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
             Err(refusal) => answer::<()>(wire, Err(refusal)).await,
         },
         Call::Agents { variables } => answer(wire, Ok(runner.agents(&variables).await)).await,
+        Call::Installed => answer(wire, Ok(runner.installed())).await,
         Call::Prepare { instance, agent_type, variables } => {
             let prepared = async {
                 let adapter = adapter_for(&agent_type)?;
-                runner.startable(adapter, &variables).await?;
-                Ok(Prepared { path: runner.home.scratch_directory(instance), capabilities: adapter.capabilities() })
+                let version = runner.startable(adapter, &variables).await?.version;
+                Ok(Prepared {
+                    path: runner.home.scratch_directory(instance),
+                    capabilities: adapter.capabilities(),
+                    version,
+                })
             };
             answer(wire, prepared.await).await
         }

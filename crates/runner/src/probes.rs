@@ -84,11 +84,19 @@ impl Runner {
         }
     }
 
-    async fn find(&self, adapter: &dyn Adapter, variables: &Variables) -> Answer<Installed> {
-        let program = std::env::split_paths(&self.boot.path)
-            .map(|directory| directory.join(adapter.identity().command))
+    pub fn installed(&self) -> Vec<&'static str> {
+        let identities = registry().iter().map(|adapter| adapter.identity());
+        identities.filter(|agent| self.on_path(agent.command).is_some()).map(|agent| agent.agent_type).collect()
+    }
+
+    fn on_path(&self, command: &str) -> Option<PathBuf> {
+        std::env::split_paths(&self.boot.path)
+            .map(|directory| directory.join(command))
             .find(|program| program.is_file() && access(program, AccessFlags::X_OK).is_ok())
-            .ok_or_else(|| missing(adapter, "is not installed"))?;
+    }
+
+    async fn find(&self, adapter: &dyn Adapter, variables: &Variables) -> Answer<Installed> {
+        let program = self.on_path(adapter.identity().command).ok_or_else(|| missing(adapter, "is not installed"))?;
         let Some(probes) = adapter.probes() else {
             return Ok(Installed { program, version: None, signed_in: None });
         };

@@ -15,6 +15,7 @@ mod keys;
 mod lifecycle;
 mod listen;
 mod projects;
+mod recipes;
 mod runners;
 mod server;
 pub mod settings;

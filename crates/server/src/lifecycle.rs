@@ -1,19 +1,21 @@
 //! Starting and ending instances: the steps that span Postgres and a runner.
 
-use agentwire_agents::{Adapter, BARE};
+use agentwire_agents::BARE;
 use agentwire_protocol::{
-    api::{Mode, NewFork, NewInstance},
+    api::{Choices, NewFork, NewInstance, Preview},
     runner::{Call, Prepared, Report, StartSpec, Variables},
 };
+use agentwire_recipe::{Place, Recipe};
 use uuid::Uuid;
 
 use crate::{
     app::App,
     auth::INSTANCE_TOKEN_PREFIX,
     authorize::{Authorized, DriveInstances, OnInstance, Owner},
-    error::{Code, Error, Result},
+    error::{Code, Result},
     keys::random_secret,
     projects::{self, Site},
+    recipes::{self, Resolved},
     runners::{self, Ready},
     store::{
         idempotency::{self, Attempt},
@@ -22,8 +24,6 @@ use crate::{
     },
     validate,
 };
-
-const STANDARD: &str = "standard";
 
 type Driven = OnInstance<DriveInstances>;
 
@@ -40,54 +40,60 @@ pub async fn create(
     attempt: Option<Attempt>,
     new: NewInstance,
 ) -> Result<Driven> {
-    launch(&app, &by, attempt, &new, Site::requested(&app, &by, &new)).await
+    let wanted = Wanted { name: new.name.as_deref(), choices: new.choices(), prompt: new.prompt.clone() };
+    launch(&app, &by, attempt, wanted, Site::requested(&app, &by, &new)).await
+}
+
+pub async fn preview(app: &App, by: &Authorized<DriveInstances>, new: &NewInstance) -> Result<Preview> {
+    let choices = recipes::check(new.choices())?;
+    let (site, variables) = (Site::requested(app, by, new).await?, variables_of(app, by).await?);
+    let ready = runners::ready(app, by).await?;
+    Ok(recipes::resolve(app, &ready, Uuid::nil(), &variables, &choices, &site).await?.recipe.preview)
 }
 
 pub async fn fork(app: App, on: Driven, attempt: Option<Attempt>, fork: NewFork) -> Result<Driven> {
-    let (agent_type, model) = (Some(on.row().agent_type.clone()), on.row().model.clone());
-    let new = NewInstance { name: fork.name, agent_type, model, ..NewInstance::default() };
-    launch(&app, on.by(), attempt, &new, Site::fork(&app, &on, fork.branch.as_deref())).await
+    let wanted = Wanted { name: fork.name.as_deref(), choices: on.row().choices(), prompt: None };
+    launch(&app, on.by(), attempt, wanted, Site::fork(&app, &on, fork.branch.as_deref())).await
 }
 
 pub async fn open_shell(app: App, on: Driven, attempt: Option<Attempt>) -> Result<Driven> {
-    let new = NewInstance { session_type: Some(BARE.into()), ..NewInstance::default() };
-    launch(&app, on.by(), attempt, &new, Site::beside(&app, &on)).await
+    let choices = Choices { agent_type: Some(BARE.into()), ..Choices::default() };
+    launch(&app, on.by(), attempt, Wanted { name: None, choices, prompt: None }, Site::beside(&app, &on)).await
+}
+
+struct Wanted<'a> {
+    name: Option<&'a str>,
+    choices: Choices,
+    prompt: Option<String>,
 }
 
 async fn launch(
     app: &App,
     by: &Authorized<DriveInstances>,
     attempt: Option<Attempt>,
-    new: &NewInstance,
+    Wanted { name, choices, prompt }: Wanted<'_>,
     site: impl Future<Output = Result<Site>>,
 ) -> Result<Driven> {
     // A retry would find its own branch checked out.
     if let Some(earlier) = idempotency::peek(app.db(), attempt.as_ref()).await? {
         return by.clone().instance(app, earlier).await;
     }
+    let choices = recipes::check(choices)?;
+    let name = name.map(validate::instance_name).transpose()?;
+    prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
     let site = site.await?;
     let id = Uuid::now_v7();
-    let agent_type = choose_agent(new)?.identity().agent_type;
+    let run = Run::prepare(app, by, id, &choices, &site).await?;
+    let agent_type = &*run.recipe.preview.agent_type;
     let made_up_name =
         format!("{}-{:06x}", if agent_type == BARE { "shell" } else { agent_type }, id.as_u128() & 0xff_ffff);
-    let name = new.name.as_deref().map_or(Ok(&*made_up_name), validate::instance_name)?;
-    let model = new.model.as_deref().map(validate::model).transpose()?;
-    new.prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
-    let mode = new.mode.unwrap_or(Mode::Prompted);
-    if mode != Mode::Prompted {
-        return Err(Error::invalid(format!("mode `{mode}` is not available; the only mode is `prompted`.")));
-    }
-
-    let run = Run::prepare(app, by, id, agent_type).await?;
     let scratch = &run.prepared.path;
     site.make(app, &run.ready, scratch).await?;
     let draft = Draft {
         id,
-        name,
-        agent_type,
-        session_type: if agent_type == BARE { BARE } else { STANDARD },
-        mode,
-        model,
+        name: name.unwrap_or(&made_up_name),
+        choices: &choices,
+        runs_as: &run.recipe.preview,
         path: &site.path_or(scratch).to_string_lossy(),
         site: &site,
         capabilities: run.prepared.capabilities,
@@ -97,16 +103,16 @@ async fn launch(
         site.undo(app, &run.ready, scratch).await;
         return by.clone().instance(app, earlier?).await;
     }
-    run.start(app, by.clone().instance(app, id).await?, &site, new.prompt.clone()).await
+    run.start(app, by.clone().instance(app, id).await?, &site, prompt).await
 }
 
 /// Starts the next run in the same directory, and in the same conversation where there is one.
 pub async fn restart(app: App, on: Driven) -> Result<Driven> {
     let site = Site::of(&app, &on).await?;
     // Prepared first, so that an agent that could not start again is left running.
-    let run = Run::prepare(&app, on.by(), on.row().id, &on.row().agent_type).await?;
+    let run = Run::prepare(&app, on.by(), on.row().id, &on.row().choices(), &site).await?;
     end_run(&app, &run.ready, &on).await?;
-    instances::begin_next_run(app.db(), &on, &site, run.prepared.capabilities, &run.token).await?;
+    instances::begin_next_run(app.db(), &on, &run.recipe.preview, run.prepared.capabilities, &run.token).await?;
     run.start(&app, on.reload(&app).await?, &site, None).await
 }
 
@@ -114,7 +120,7 @@ pub async fn restart(app: App, on: Driven) -> Result<Driven> {
 pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
     let site = Site::fresh(&app, &on).await?;
     // Under a new id, since the scratch directory of the instance's own holds the old work.
-    let Run { ready, prepared, .. } = Run::prepare(&app, on.by(), Uuid::now_v7(), &on.row().agent_type).await?;
+    let Run { ready, prepared, .. } = Run::prepare(&app, on.by(), Uuid::now_v7(), &on.row().choices(), &site).await?;
     site.make(&app, &ready, &prepared.path).await?;
     let moved = async {
         end_run(&app, &ready, &on).await?;
@@ -162,57 +168,52 @@ async fn end_run(app: &App, ready: &Ready, on: &Driven) -> Result<()> {
     }
 }
 
-fn choose_agent(new: &NewInstance) -> Result<&'static dyn Adapter> {
-    let registry = agentwire_agents::registry();
-    let agent_type = match (new.session_type.as_deref(), new.agent_type.as_deref()) {
-        (Some(BARE), None | Some(BARE)) | (None, Some(BARE)) => BARE,
-        (Some(BARE), Some(_)) | (Some(STANDARD), Some(BARE)) => {
-            return Err(Error::invalid("session_type and agent_type disagree: `bare` runs a shell, and no agent."));
-        }
-        (None | Some(STANDARD), agent_type) => agent_type.unwrap_or(registry[0].identity().agent_type),
-        (Some(_), _) => return Err(Error::invalid(format!("session_type must be one of: {STANDARD}, {BARE}."))),
-    };
-    if agent_type == BARE && new.model.is_some() {
-        return Err(Error::invalid("model cannot be set for a `bare` shell."));
-    }
-    agentwire_agents::find(agent_type).ok_or_else(|| {
-        let known: Vec<&str> = registry.iter().map(|agent| agent.identity().agent_type).collect();
-        Error::invalid(format!("agent_type must be one of: {}.", known.join(", ")))
-    })
-}
-
 /// A run that its runner has said it can start.
 struct Run {
     ready: Ready,
+    recipe: Recipe,
     prepared: Prepared,
     variables: Variables,
     token: String,
 }
 
 impl Run {
-    async fn prepare(app: &App, by: &Authorized<DriveInstances>, instance: Uuid, agent_type: &str) -> Result<Self> {
+    async fn prepare(
+        app: &App,
+        by: &Authorized<DriveInstances>,
+        instance: Uuid,
+        choices: &Choices,
+        site: &Site,
+    ) -> Result<Self> {
         let variables = variables_of(app, by).await?;
         let ready = runners::ready(app, by).await?;
-        let call = Call::Prepare { instance, agent_type: agent_type.to_owned(), variables: variables.clone() };
-        let prepared = ready.call(app, call).await?;
-        Ok(Self { ready, prepared, variables, token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()) })
+        let Resolved { recipe, prepared } = recipes::resolve(app, &ready, instance, &variables, choices, site).await?;
+        Ok(Self {
+            ready,
+            recipe,
+            prepared: prepared?,
+            variables,
+            token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()),
+        })
     }
 
     async fn start(self, app: &App, on: Driven, site: &Site, prompt: Option<String>) -> Result<Driven> {
         let row = on.row().clone();
-        let conversation = row.conversation.or_else(|| row.forked_from.clone());
+        let conversation = row.conversation.as_deref().or(row.forked_from.as_deref());
+        let fork = conversation.is_some() && conversation == row.forked_from.as_deref();
+        let start = self.recipe.start(&Place { name: &row.name, path: &row.path, conversation, fork });
         let spec = StartSpec {
             instance: row.id,
             run: row.run,
             agent_type: row.agent_type,
             path: row.path.into(),
-            model: row.model,
+            model: start.model,
             prompt,
-            fork: conversation.is_some() && conversation == row.forked_from,
-            conversation,
+            fork: start.fork,
+            conversation: start.conversation,
             trusted: site.is_trusted(),
             set_up: site.is_trusted() && site.sets_up,
-            tuning: Default::default(),
+            tuning: start.tuning,
             turns_before: row.turns_before,
             token: self.token,
             variables: self.variables,

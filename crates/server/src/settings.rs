@@ -3,6 +3,7 @@
 use std::{borrow::Cow, net::SocketAddr, path::PathBuf};
 
 use agentwire_protocol::runner::Variables;
+use agentwire_recipe::{AgentConfig, Consent};
 use ipnet::IpNet;
 use url::Url;
 
@@ -19,6 +20,8 @@ pub struct Settings {
     pub first_admin: Option<FirstAdmin>,
     pub access_token_seconds: u32,
     pub permission_timeout_seconds: u32,
+    pub agent: AgentConfig,
+    pub consent: Consent,
     /// Given to every instance.
     pub passed_variables: Variables,
     pub portal: fn(&str) -> Option<Asset>,

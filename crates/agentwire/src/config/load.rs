@@ -2,6 +2,7 @@
 
 use std::{env, fs, path::PathBuf};
 
+use agentwire_recipe::yaml;
 use anyhow::{Context, anyhow};
 use serde_json::Value;
 
@@ -18,8 +19,9 @@ impl Config {
         let from_file = match &file {
             Some(file) => {
                 let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-                let warn = |key: &str| tracing::warn!("{}: `{key}` is not a setting, and is ignored", file.display());
-                parse(&text, warn).with_context(|| file.display().to_string())?
+                let (config, warnings) = yaml::read(&file.display().to_string(), &text)?;
+                warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+                config
             }
             None => Self::default(),
         };
@@ -27,14 +29,6 @@ impl Config {
             env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Ok(Self { file, ..overlay(from_file, variables)? })
     }
-}
-
-fn parse(text: &str, mut unknown_key: impl FnMut(&str)) -> anyhow::Result<Config> {
-    let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-    let config: Option<Config> = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
-        serde_ignored::deserialize(yaml, |key| unknown_key(key.to_string().trim_start_matches("?.")))
-    })?;
-    Ok(config.unwrap_or_default())
 }
 
 /// `AGENTWIRE_SANDBOX__HOST_PORTS=1,2` sets `sandbox.host_ports`. An empty value leaves the setting alone.
@@ -45,7 +39,7 @@ fn overlay(mut config: Config, variables: impl Iterator<Item = (String, String)>
         let Some(setting) = tree.pointer_mut(&format!("/{}", key.to_lowercase().replace("__", "/"))) else {
             // Names without a section are also used for other things, such as AGENTWIRE_TOKEN.
             if key.contains("__") {
-                tracing::warn!("{name} is not a setting, and is ignored");
+                tracing::warn!("{name}: {}", yaml::unknown_key::<Config>(&key.to_lowercase().replace("__", ".")));
             }
             continue;
         };
@@ -62,7 +56,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> anyhow::Result<Config> {
-        parse(text, |key| panic!("unknown key {key}"))
+        let (config, warnings) = yaml::read("config.yaml", text)?;
+        assert_eq!(warnings, [""; 0]);
+        Ok(config)
     }
 
     fn with_env(config: Config, variables: &[(&str, &str)]) -> anyhow::Result<Config> {
@@ -77,21 +73,6 @@ mod tests {
         for empty in ["", "# nothing yet\n", "{}"] {
             assert_eq!(read(empty).unwrap(), Config::default());
         }
-    }
-
-    #[test]
-    fn a_bad_value_or_a_repeated_key_names_its_line() {
-        for text in ["server:\n  host: a\n  port: many\n", "server:\n  port: 1\n  port: 2\n"] {
-            let message = read(text).unwrap_err().to_string();
-            assert!(message.contains("line 3") && !message.contains('\n'), "{message}");
-        }
-    }
-
-    #[test]
-    fn an_unknown_key_is_named() {
-        let mut unknown = Vec::new();
-        parse("server:\n  prot: 1\n", |key| unknown.push(key.to_owned())).unwrap();
-        assert_eq!(unknown, ["server.prot"]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod resolve;
 
 use std::path::PathBuf;
 
+use agentwire_recipe::AgentConfig;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Config {
     auth: Auth,
     permissions: Permissions,
     sandbox: Sandbox,
+    agent: AgentConfig,
+    portal: Portal,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +58,15 @@ struct Auth {
 #[serde(default)]
 struct Permissions {
     timeout: Option<u32>,
+    allow_bypass: Option<bool>,
+    allow_unverified: bool,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Portal {
+    /// The server that client commands call.
+    url: Option<String>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use std::{
 };
 
 use agentwire_protocol::runner::Variables;
+use agentwire_recipe::Consent;
 use agentwire_server::{
     MAX_TIMEOUT_SECONDS,
     settings::{CertificateFiles, FirstAdmin, Settings},
@@ -67,7 +68,21 @@ impl Config {
             (None, None) => None,
             _ => bail!("set both AGENTWIRE_ADMIN_EMAIL and AGENTWIRE_ADMIN_PASSWORD, or neither"),
         };
+        self.agent.check()?;
+        let consent = Consent {
+            bypass: self.permissions.allow_bypass.unwrap_or(true),
+            unverified: self.permissions.allow_unverified,
+        };
+        let in_bypass = self.agent.agents_in_bypass();
+        if consent.bypass && !in_bypass.is_empty() {
+            tracing::warn!(
+                "the mode is `bypass` for {}: tool calls run unasked unless a rule asks",
+                in_bypass.join(", ")
+            );
+        }
         Ok(Settings {
+            agent: self.agent.clone(),
+            consent,
             listen: listen.map_or_else(|| self.listen_address(), Ok)?,
             public_url: self.server.public_url.as_deref().map(public_url).transpose()?,
             trusted_proxies: self

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Capabilities, Timestamp};
+use super::{Capabilities, Choices, SessionType, Timestamp};
 use crate::word_enum;
 
 /// One agent, or a plain shell, in one terminal.
@@ -13,7 +13,7 @@ pub struct Instance {
     pub owner_id: Uuid,
     pub agent_type: String,
     pub agent_display_name: String,
-    pub session_type: String,
+    pub session_type: SessionType,
     pub mode: Mode,
     pub roles: Vec<String>,
     #[schema(required)]
@@ -108,9 +108,10 @@ pub struct NewInstance {
     pub name: Option<String>,
     /// An `agent_type` of `GET /api/agents`.
     pub agent_type: Option<String>,
-    /// `standard` runs an agent and `bare` a login shell.
-    pub session_type: Option<String>,
+    pub session_type: Option<SessionType>,
     pub mode: Option<Mode>,
+    /// Names from `GET /api/roles`, or of the project's own roles.
+    pub roles: Option<Vec<String>>,
     pub model: Option<String>,
     /// Without a project, the instance works in a new scratch directory.
     pub project_id: Option<Uuid>,
@@ -123,6 +124,13 @@ pub struct NewInstance {
     pub worktree: Option<String>,
     /// Submitted as turn 1, once the agent is ready.
     pub prompt: Option<String>,
+}
+
+impl NewInstance {
+    pub fn choices(&self) -> Choices {
+        let Self { agent_type, session_type, mode, roles, model, .. } = self.clone();
+        Choices { agent_type, session_type, mode, roles, model }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -13,6 +13,7 @@ pub struct Prepared {
     /// The instance's scratch directory, as the agent will see it.
     pub path: PathBuf,
     pub capabilities: Capabilities,
+    pub version: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -43,6 +43,8 @@ pub enum Call {
     Attach { instance: Uuid, viewer: Viewer },
     /// `Vec<`[`crate::api::Agent`]`>`, as they would start with these variables.
     Agents { variables: Variables },
+    /// `Vec<String>`: the types of the agents whose programs are there. Nothing is run.
+    Installed,
     /// [`Prepared`]: checks that the agent can start, and changes nothing.
     Prepare { instance: Uuid, agent_type: String, variables: Variables },
     /// [`Report`], once the process exists. Readiness follows on the link.

@@ -1,7 +1,7 @@
 //! Instances over REST. Work that spans Postgres and a runner runs in a task, so that hanging up cannot cut it short.
 
 use agentwire_protocol::{
-    api::{Instance, NewFork, NewInstance, Output, Page, Prompt, PromptReceipt},
+    api::{Instance, NewFork, NewInstance, Output, Page, Preview, Prompt, PromptReceipt},
     runner::Call,
 };
 use axum::{extract::State, http::StatusCode};
@@ -31,6 +31,7 @@ const DEFAULT_WAIT_SECONDS: u32 = 30;
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_instances, create_instance))
+        .routes(routes!(preview_instance))
         .routes(routes!(get_instance, delete_instance))
         .routes(routes!(stop_instance))
         .routes(routes!(restart_instance))
@@ -68,6 +69,19 @@ async fn create_instance(
 ) -> Result<(StatusCode, Json<Instance>)> {
     let attempt = idempotency.attempt(&by);
     Ok((StatusCode::CREATED, show(tokio::spawn(lifecycle::create(app, by, attempt, new)).await??)))
+}
+
+/// What an instance would run as
+///
+/// It takes the body of the call that creates one, and changes nothing.
+#[utoipa::path(post, path = "/api/instances/preview", tag = "instances", request_body = NewInstance,
+    responses((status = 200, description = "The result of the request, the project, the preferences and the server's settings", body = Preview)))]
+async fn preview_instance(
+    State(app): State<App>,
+    by: Authorized<DriveInstances>,
+    Json(new): Json<NewInstance>,
+) -> Result<Json<Preview>> {
+    lifecycle::preview(&app, &by, &new).await.map(Json)
 }
 
 /// One instance

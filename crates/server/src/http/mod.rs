@@ -16,6 +16,7 @@ mod portal;
 mod problem;
 mod projects;
 mod review;
+mod roles;
 mod sign_in;
 mod socket;
 mod system;
@@ -57,6 +58,7 @@ fn api() -> OpenApiRouter<App> {
         .merge(tokens::routes())
         .merge(users::routes())
         .merge(agents::routes())
+        .merge(roles::routes())
         .merge(instances::routes())
         .merge(terminal::routes())
         .merge(projects::routes())

@@ -1,11 +1,15 @@
 //! Instances. The runner knows what is running; these rows follow its reports.
 
 use agentwire_protocol::{
-    api::{Capabilities, Gate, Instance, Location, Mode, Page, State, Status, Timestamp, Turn},
+    api::{
+        Capabilities, Choices, Gate, Instance, Location, Mode, Page, Preview, SessionType, State, Status, Timestamp,
+        Turn,
+    },
     runner::Report,
+    tool::ToolLimits,
 };
 use serde_json::json;
-use sqlx::{PgPool, types::Json};
+use sqlx::{PgConnection, PgPool, types::Json};
 use uuid::Uuid;
 
 use super::{
@@ -35,9 +39,13 @@ pub struct InstanceRow {
     pub owner_id: Uuid,
     pub name: String,
     pub agent_type: String,
-    session_type: String,
+    choices: Json<Choices>,
+    session_type: Word<SessionType>,
     mode: Word<Mode>,
-    pub model: Option<String>,
+    pub roles: Vec<String>,
+    tool_limits: Json<ToolLimits>,
+    pub voice: Option<String>,
+    model: Option<String>,
     pub path: String,
     pub project_id: Option<Uuid>,
     pub branch: Option<String>,
@@ -66,6 +74,19 @@ impl InstanceRow {
         self.status.0.is_live()
     }
 
+    /// What its creator asked for, and the agent that it came to.
+    pub fn choices(&self) -> Choices {
+        Choices { agent_type: Some(self.agent_type.clone()), ..self.choices.0.clone() }
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode.0
+    }
+
+    pub fn tool_limits(&self) -> &ToolLimits {
+        &self.tool_limits
+    }
+
     pub fn capabilities(&self) -> Capabilities {
         self.capabilities.0
     }
@@ -86,9 +107,9 @@ impl From<InstanceRow> for Instance {
             owner_id: row.owner_id,
             agent_display_name: adapter.map_or(&*row.agent_type, |agent| agent.identity().display_name).to_owned(),
             agent_type: row.agent_type,
-            session_type: row.session_type,
+            session_type: row.session_type.0,
             mode: row.mode.0,
-            roles: Vec::new(),
+            roles: row.roles,
             model: row.model,
             project_id: row.project_id,
             branch: row.branch,
@@ -113,7 +134,8 @@ macro_rules! select_instances {
     ($filter:literal $(, $argument:expr)*) => {
         sqlx::query_as!(
             InstanceRow,
-            r#"SELECT id, owner_id, name, agent_type, session_type, mode AS "mode: _", model, path,
+            r#"SELECT id, owner_id, name, agent_type, choices AS "choices: _", session_type AS "session_type: _",
+                      mode AS "mode: _", roles, tool_limits AS "tool_limits: _", voice, model, path,
                       project_id, branch, base, sets_up, forked_from, start_warnings,
                       capabilities AS "capabilities: _", run, status AS "status: _", status_message,
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
@@ -152,10 +174,8 @@ pub async fn owners_of_live(db: &PgPool) -> Result<Vec<Uuid>> {
 pub struct Draft<'a> {
     pub id: Uuid,
     pub name: &'a str,
-    pub agent_type: &'a str,
-    pub session_type: &'a str,
-    pub mode: Mode,
-    pub model: Option<&'a str>,
+    pub choices: &'a Choices,
+    pub runs_as: &'a Preview,
     pub path: &'a str,
     pub site: &'a Site,
     pub capabilities: Capabilities,
@@ -174,16 +194,15 @@ pub async fn create(
         return Ok(Some(earlier));
     }
     sqlx::query!(
-        "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, model, path, capabilities, token_hash,
-                                project_id, branch, base, sets_up, forked_from, start_warnings)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
+        "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, path, capabilities, token_hash,
+                                project_id, branch, base, sets_up, forked_from, choices)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
         draft.id,
         by.user_id(),
         draft.name,
-        draft.agent_type,
-        draft.session_type,
-        draft.mode.as_str(),
-        draft.model,
+        draft.runs_as.agent_type,
+        draft.runs_as.session_type.as_str(),
+        draft.runs_as.mode.as_str(),
         short(draft.path),
         Json(draft.capabilities) as _,
         hash_secret(draft.token),
@@ -192,11 +211,13 @@ pub async fn create(
         draft.site.base.as_deref().map(short),
         draft.site.sets_up,
         draft.site.forked_from,
-        &draft.site.warnings,
+        json!(draft.choices),
     )
     .execute(&mut *transaction)
     .await?;
-    let details = json!({"name": draft.name, "agent_type": draft.agent_type});
+    set_runs_as(&mut transaction, draft.id, draft.runs_as).await?;
+    let Preview { agent_type, mode, roles, .. } = draft.runs_as;
+    let details = json!({"name": draft.name, "agent_type": agent_type, "mode": mode, "roles": roles});
     Entry::by(by, "instance.created", draft.id, details).record(&mut *transaction).await?;
     transaction.commit().await?;
     Ok(None)
@@ -205,7 +226,7 @@ pub async fn create(
 pub async fn begin_next_run(
     db: &PgPool,
     on: &OnInstance<DriveInstances>,
-    site: &Site,
+    runs_as: &Preview,
     capabilities: Capabilities,
     token: &str,
 ) -> Result<()> {
@@ -213,19 +234,39 @@ pub async fn begin_next_run(
     let update = sqlx::query!(
         "UPDATE instances SET run = run + 1, revision = 0, status = 'starting', status_message = NULL, state = 'unknown',
                               state_since = now(), gate = 'none', warnings = '{}', exit_code = NULL,
-                              turns_before = latest_turn, capabilities = $3, token_hash = $4, start_warnings = $5
+                              turns_before = latest_turn, capabilities = $3, token_hash = $4
          WHERE id = $1 AND run = $2 AND NOT live AND deleted_at IS NULL",
         on.row().id,
         on.row().run,
         Json(capabilities) as _,
         hash_secret(token),
-        &site.warnings,
     );
     if update.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Err(Error::new(Code::Conflict, "Another call has just restarted or deleted this instance."));
     }
-    audit(on, "instance.restarted").record(&mut *transaction).await?;
+    set_runs_as(&mut transaction, on.row().id, runs_as).await?;
+    let details = json!({"name": on.row().name, "mode": runs_as.mode, "roles": runs_as.roles});
+    Entry::by(on.by(), "instance.restarted", on.row().id, details).record(&mut *transaction).await?;
     Ok(transaction.commit().await?)
+}
+
+async fn set_runs_as(transaction: &mut PgConnection, id: Uuid, runs_as: &Preview) -> Result<()> {
+    sqlx::query!(
+        "UPDATE instances SET session_type = $2, mode = $3, roles = $4, tool_limits = $5, voice = $6, model = $7,
+                              start_warnings = $8
+         WHERE id = $1",
+        id,
+        runs_as.session_type.as_str(),
+        runs_as.mode.as_str(),
+        &runs_as.roles,
+        json!(runs_as.tools),
+        runs_as.voice.as_deref().map(short),
+        runs_as.model.as_deref().map(short),
+        &runs_as.warnings.iter().take(MAX_WARNINGS).map(|warning| short(warning)).collect::<Vec<_>>(),
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
 }
 
 /// Gives a stopped instance another working directory, and no conversation.

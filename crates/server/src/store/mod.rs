@@ -10,6 +10,7 @@ pub mod links;
 pub mod logins;
 pub mod permissions;
 pub mod projects;
+pub mod roles;
 pub mod tokens;
 pub mod users;
 pub mod variables;

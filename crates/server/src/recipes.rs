@@ -1,0 +1,82 @@
+//! Gathers what `agentwire_recipe` needs to say what an instance will run as.
+
+use agentwire_agents::BARE;
+use agentwire_protocol::{
+    api::{Choices, SessionType},
+    runner::{Call, Prepared, Variables},
+};
+use agentwire_recipe::{Fault, Inputs, Project, Recipe, check_role_name};
+use uuid::Uuid;
+
+use crate::{
+    app::App,
+    error::{Error, Result},
+    projects::Site,
+    runners::Ready,
+    store::roles,
+    validate,
+};
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::invalid(fault.0)
+    }
+}
+
+/// Checks what can be checked without knowing the project or the agents, and trims it.
+pub fn check(choices: Choices) -> Result<Choices> {
+    choices.agent_type.as_deref().map(agentwire_recipe::find_agent).transpose()?;
+    let role = |name: &String| check_role_name(name).map_err(|fault| Error::invalid(format!("roles: {fault}")));
+    Ok(Choices {
+        model: choices.model.as_deref().map(validate::model).transpose()?.map(str::to_owned),
+        roles: choices.roles.as_ref().map(|names| names.iter().map(role).collect()).transpose()?,
+        ..choices
+    })
+}
+
+pub struct Resolved {
+    /// With the site's warnings among its own.
+    pub recipe: Recipe,
+    /// An error if the agent is missing or signed out, which a preview only shows.
+    pub prepared: Result<Prepared>,
+}
+
+pub async fn resolve(
+    app: &App,
+    ready: &Ready,
+    instance: Uuid,
+    variables: &Variables,
+    request: &Choices,
+    site: &Site,
+) -> Result<Resolved> {
+    let owner = ready.runner();
+    // A shell must open even where the project's files are broken, since it is how they are mended.
+    let wants_shell = request.agent_type.as_deref() == Some(BARE) || request.session_type == Some(SessionType::Bare);
+    let project = site
+        .project
+        .as_ref()
+        .filter(|_| !wants_shell)
+        .map(|project| Project::read(&site.files, project.trusted))
+        .transpose()?;
+    let (preferences, roles, installed) = tokio::try_join!(
+        roles::preferences(app.db(), &owner),
+        roles::visible(app.db(), &owner),
+        ready.call::<Vec<String>>(app, Call::Installed),
+    )?;
+    let inputs = Inputs {
+        request,
+        project: project.as_ref(),
+        preferences: &preferences,
+        server: &app.settings.agent,
+        consent: app.settings.consent,
+        roles: &roles,
+        installed: &installed,
+        probed: None,
+        sandboxed: app.boundary.sandboxed,
+    };
+    let agent_type = agentwire_recipe::chosen_agent(&inputs)?.to_owned();
+    let prepared = ready.call(app, Call::Prepare { instance, agent_type, variables: variables.clone() }).await;
+    let mut recipe = agentwire_recipe::resolve(&Inputs { probed: prepared.as_ref().ok(), ..inputs })?;
+    recipe.preview.warnings.extend_from_slice(&site.warnings);
+    Ok(Resolved { recipe, prepared })
+}
