@@ -47,6 +47,7 @@ export interface Operation {
 }
 
 export const VARIABLE = "OWNERS_VARIABLE";
+const ROLE = "walker";
 const password = "a password of some length";
 const secret = "a guess";
 const ANY_SCOPE: Schemas["Scope"][] = ["read", "instances", "request", "approve", "admin"];
@@ -109,6 +110,23 @@ export const OPERATIONS: Record<string, Operation> = {
   "GET /api/audit": { access: "own", scopes: ["read", "admin"] },
   "GET /api/agents": { access: "own", scopes: ["read", "instances"] },
 
+  "GET /api/roles": { access: "own", scopes: ["read", "instances"] },
+  "PUT /api/me/roles/{name}": { access: "own", call: () => ({ id: ROLE, json: { source: "New." } }) },
+  "DELETE /api/me/roles/{name}": { access: "owned", call: () => ({ id: ROLE }) },
+  "PUT /api/team/roles/{name}": {
+    access: "admin",
+    scopes: ["admin"],
+    call: () => ({ id: ROLE, json: { source: "New." } }),
+  },
+  "DELETE /api/team/roles/{name}": { access: "admin", scopes: ["admin"], call: () => ({ id: ROLE }) },
+  "GET /api/me/preferences": { access: "own", scopes: ["read", "instances"] },
+  "PUT /api/me/preferences": { access: "own", call: () => ({ json: { mode: "prompted" } }) },
+  "POST /api/instances/preview": {
+    access: "own",
+    scopes: ["instances"],
+    call: () => ({ json: { session_type: "bare" } }),
+  },
+
   "GET /api/instances": { access: "own", scopes: ["read", "instances"] },
   "POST /api/instances": { access: "own", scopes: ["instances"], call: () => ({ json: { session_type: "bare" } }) },
   "GET /api/instances/{id}": { access: "owned", scopes: ["read", "instances"], call: theInstance },
@@ -158,6 +176,9 @@ export async function furnish(server: Server, user: User): Promise<World> {
   const [instance, stoppedInstance] = await Promise.all([start(), start()]);
   await owner.act(stoppedInstance, "stop");
   await ok(owner.api.PUT("/api/me/env/{name}", { params: { path: { name: VARIABLE } }, body: { value: "old" } }));
+  const role = { params: { path: { name: ROLE } }, body: { source: "Old." } };
+  await ok(owner.api.PUT("/api/me/roles/{name}", role));
+  await ok((await server.admin()).api.PUT("/api/team/roles/{name}", role));
   const [request, token] = await Promise.all([owner.ask({ session: instance }), owner.createToken("read")]);
   return { server, owner, instance, stoppedInstance, request: request.id, token: token.id };
 }

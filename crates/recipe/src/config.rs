@@ -94,6 +94,11 @@ impl AgentConfig {
         self.section(agent_type)?.permissions.mode.or(by_flag)
     }
 
+    /// The command with which this agent is probed, before its placeholders have values.
+    pub fn bare_command(&self, agent_type: &str) -> Option<Vec<String>> {
+        self.command_for(agent_type).map(|command| command.fill(|_| None))
+    }
+
     pub(crate) fn command_for(&self, agent_type: &str) -> Option<&Template> {
         self.command.as_ref().filter(|_| self.command_agent() == Some(agent_type))
     }
@@ -158,7 +163,8 @@ impl<'de> Deserialize<'de> for CommandValue {
 /// Written out because the sections' names come from the registry, and `flatten` would lose the line of an error.
 impl<'de> Deserialize<'de> for AgentConfig {
     fn deserialize<D: Deserializer<'de>>(yaml: D) -> Result<Self, D::Error> {
-        yaml.deserialize_map(Self::default())
+        // As a struct, so that a bare `agent:` counts as empty.
+        yaml.deserialize_struct("agent", &[], Self::default())
     }
 }
 

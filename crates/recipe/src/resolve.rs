@@ -3,7 +3,7 @@
 use agentwire_agents::{Adapter, BARE};
 use agentwire_protocol::{
     api::{Choices, Gate, Mode, Preview, Role, SessionType},
-    runner::{Prepared, Tuning},
+    runner::{HookUse, Prepared, Tuning},
     tool::ToolLimits,
 };
 
@@ -66,6 +66,10 @@ pub struct Start {
 }
 
 impl Recipe {
+    pub fn hooks(&self) -> HookUse {
+        self.tuning.hooks
+    }
+
     /// A value that the command has a placeholder for is not given to the adapter as well.
     pub fn start(&self, place: &Place<'_>) -> Start {
         let model = self.preview.model.as_deref();

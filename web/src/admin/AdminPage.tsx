@@ -1,4 +1,5 @@
 import { useMe } from "../account/session";
+import { Roles } from "../roles/Roles";
 import { Page } from "../ui/Page";
 import { Blank } from "../ui/States";
 import { BoundarySection } from "./BoundarySection";
@@ -11,6 +12,7 @@ export default function AdminPage() {
       {me?.admin ? (
         <>
           <Users myId={me.id} />
+          <Roles shelf="team" />
           <BoundarySection />
         </>
       ) : (

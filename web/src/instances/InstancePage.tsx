@@ -60,6 +60,8 @@ function Workbench({ instance }: { instance: Instance }) {
         <div className="workbench-facts hint">
           <span className="clipped">{[instance.agent_display_name, instance.model].filter(Boolean).join(" · ")}</span>
           <GateBadge gate={instance.gate} />
+          {instance.mode !== "prompted" && <span className="tag tag-warning">{instance.mode}</span>}
+          {instance.roles.length > 0 && <span className="clipped">{instance.roles.join(", ")}</span>}
           <span className="workbench-path mono clipped" title={instance.path}>
             {instance.path}
           </span>

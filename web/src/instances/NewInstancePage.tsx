@@ -5,6 +5,9 @@ import { api } from "../api/client";
 import { idempotent } from "../api/idempotent";
 import { unwrap } from "../api/problem";
 import type { Agent, Instance, NewInstance } from "../api/types";
+import { ChoiceFields } from "../roles/ChoiceFields";
+import { PreviewPanel } from "../roles/PreviewPanel";
+import { usePreview } from "../roles/usePreview";
 import { Button } from "../ui/Button";
 import { Choice, type Fields, Form, Input, TextArea, VERBATIM } from "../ui/Form";
 import { ErrorNotice, Notice, ServerText } from "../ui/Notice";
@@ -37,17 +40,21 @@ export default function NewInstancePage() {
 
 function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; checking: boolean; checkAgain(): void }) {
   const [, navigate] = useLocation();
-  const [chosenType, choose] = useState<string>();
-  // The plain shell can always start, but people come for an agent: show them its cure first.
-  const preferred = agents.find((agent) => canStart(agent) && agent.capabilities.model) ?? agents[0];
-  const chosen = agents.find(({ agent_type }) => agent_type === chosenType) ?? preferred;
+  // Only what the person has touched is sent, so that the project and their defaults decide the rest.
+  const [wanted, setWanted] = useState<NewInstance>({});
+  const isShell = wanted.agent_type === "bare";
+  const choices = isShell
+    ? { ...wanted, mode: undefined, session_type: undefined, roles: undefined, model: undefined }
+    : { ...wanted, model: wanted.model?.trim() || undefined };
+  const preview = usePreview(choices);
+  const chosenType = wanted.agent_type ?? preview.data?.agent_type;
+  const chosen = agents.find(({ agent_type }) => agent_type === chosenType);
   const create = useMutation({ mutationFn: createInstance });
   const submit = ({ text }: Fields) =>
     create.mutate(
       {
-        agent_type: chosen?.agent_type,
+        ...choices,
         name: text("name").trim() || undefined,
-        model: text("model").trim() || undefined,
         prompt: text("prompt").trim() || undefined,
       },
       { onSuccess: ({ id }) => navigate(`/instances/${id}`, { replace: true }) },
@@ -65,7 +72,7 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
             label={agent.display_name}
             hint={summary(agent)}
             checked={agent === chosen}
-            onChange={() => choose(agent.agent_type)}
+            onChange={() => setWanted({ ...wanted, agent_type: agent.agent_type })}
           />
         ))}
       </fieldset>
@@ -85,11 +92,26 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
       <div className="field-pair">
         <Input label="Name" name="name" optional placeholder="fix-login" {...VERBATIM} />
         {chosen?.capabilities.model && (
-          <Input label="Model" name="model" optional placeholder="The agent’s default" {...VERBATIM} />
+          <Input
+            label="Model"
+            optional
+            placeholder="As configured"
+            value={wanted.model ?? ""}
+            onChange={({ target }) => setWanted({ ...wanted, model: target.value })}
+            {...VERBATIM}
+          />
         )}
       </div>
+      {!isShell && (
+        <ChoiceFields
+          choices={wanted}
+          inheritedRoles={preview.data?.roles}
+          onChange={(next) => setWanted({ ...wanted, ...next })}
+        />
+      )}
       <TextArea label="First prompt" name="prompt" optional rows={5} hint="Sent as soon as the instance is ready." />
-      <ErrorNotice error={create.error} />
+      <PreviewPanel preview={preview.data} error={preview.error} />
+      <ErrorNotice error={create.error?.message === preview.error?.message ? null : create.error} />
       <div className="dialog-actions">
         <Link href="/" className="button button-plain">
           Cancel

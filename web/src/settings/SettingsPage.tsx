@@ -1,6 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { signOut, useMe } from "../account/session";
 import { chooseTheme, storedTheme, THEMES, type Theme } from "../lib/theme";
+import { Preferences } from "../roles/Preferences";
+import { Roles } from "../roles/Roles";
 import { Button } from "../ui/Button";
 import { Choice } from "../ui/Form";
 import { ErrorNotice } from "../ui/Notice";
@@ -14,6 +16,8 @@ export default function SettingsPage() {
   return (
     <Page title="Settings">
       <Account />
+      <Preferences />
+      <Roles shelf="user" />
       <Variables />
       <Tokens />
       <Section title="Appearance" about="For this browser. Terminals stay dark.">
