@@ -43,6 +43,14 @@ pub struct ToolCall {
     pub surroundings: Option<Surroundings>,
 }
 
+impl ToolCall {
+    /// A shell line whose paths have not been looked at yet.
+    pub fn shell(command: &str, cwd: Option<PathBuf>) -> Self {
+        let details = Details::from_iter([("command".into(), command.into())]);
+        Self { operation: "Bash".into(), details, cwd, resolved_paths: None, surroundings: None }
+    }
+}
+
 /// Which tools an instance's roles leave it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ToolLimits {
