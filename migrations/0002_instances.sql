@@ -25,6 +25,7 @@ CREATE TABLE instances (
     -- json, since jsonb cannot hold a NUL.
     last_turn json,
     conversation text,
+    glance json NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL DEFAULT now(),
     -- The row stays for the requests and audit events that name it.
     deleted_at timestamptz

@@ -1,25 +1,46 @@
 //! The contract between the runner and each kind of agent.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use agentwire_protocol::api::Capabilities;
 
-use crate::{Call, Event, Launch, SpawnPlan};
+use crate::{Event, Launch, Probes, SignIn, SpawnPlan, Transcripts};
 
 pub trait Adapter: Sync {
     fn identity(&self) -> &'static Identity;
 
-    /// Only what works through AgentWire today.
+    /// What works through AgentWire with the tested version. [`Probes::flags`] narrows it for any other.
     fn capabilities(&self) -> Capabilities;
 
     fn controls(&self) -> &'static Controls;
 
-    fn plan(&self, launch: &Launch) -> SpawnPlan;
+    /// The names that `Tuning::agent_role` may have.
+    fn own_roles(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Files that [`Self::plan`] wants to see, in [`Launch::files`].
+    fn inspects(&self, _home: &Path, _cwd: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// An error refuses the start. It is one sentence for the user, with the cure.
+    fn plan(&self, launch: &Launch) -> Result<SpawnPlan, String>;
 
     /// What an OSC sequence in the agent's output means.
-    fn read_osc(&self, code: u16, payload: &str) -> Vec<Event>;
+    fn read_osc(&self, _code: u16, _payload: &str) -> Vec<Event> {
+        Vec::new()
+    }
 
-    /// The keys that submit `text` as text, or nothing while this screen cannot safely take them.
+    /// What a new window title means.
+    fn read_title(&self, _title: &str) -> Vec<Event> {
+        Vec::new()
+    }
+
+    /// The keys that submit `text` as text, ending in Enter, or nothing while this screen cannot safely take them.
     fn prompt_keys(&self, text: &str, screen: &Screen) -> Option<String>;
 
     /// Whether the gate relies on this variable, so that users may not set it.
@@ -27,22 +48,16 @@ pub trait Adapter: Sync {
         false
     }
 
-    /// The names of the agent's built-in roles.
-    fn own_roles(&self) -> &'static [&'static str] {
-        &[]
-    }
-
     /// Without probes, finding the command is enough.
     fn probes(&self) -> Option<&'static Probes> {
         None
     }
 
-    fn hooks(&self) -> Option<&'static dyn Hooks> {
+    fn sign_in(&self) -> Option<&'static SignIn> {
         None
     }
 
-    /// The file without which this conversation cannot be resumed.
-    fn transcript(&self, _conversation: &str) -> Option<Transcript> {
+    fn transcripts(&self) -> Option<&'static dyn Transcripts> {
         None
     }
 }
@@ -51,9 +66,27 @@ pub struct Identity {
     pub agent_type: &'static str,
     pub display_name: &'static str,
     pub command: &'static str,
+    /// A gated agent without one has never been run by our tests, and is always unverified.
     pub package: Option<Package>,
     /// Its tool calls go through our gate.
     pub gated: bool,
+}
+
+impl Identity {
+    /// Why the gate cannot be relied on with this version, if it cannot.
+    pub fn doubt(&self, version: Option<&str>) -> Option<String> {
+        let name = self.display_name;
+        match &self.package {
+            None if self.gated => Some(format!(
+                "{name} is unverified: its adapter follows its documentation only, and its own prompts stay on."
+            )),
+            Some(tested) if version != Some(tested.version) => {
+                let version = version.unwrap_or("of an unknown version");
+                Some(format!("{name} {version} is untested: the gate is verified only with {}.", tested.version))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// An npm package, at the version that the tests run.
@@ -69,70 +102,35 @@ pub struct Controls {
     /// The agent takes one prompt at a time and answers each with [`Event::Prompted`]. Otherwise a prompt is typed at
     /// once, into whatever is running.
     pub confirms_prompts: bool,
-    pub interrupt_key: &'static str,
+    /// It says when it works and when it rests, also after an interrupt. Otherwise only its turns' ends are known.
+    pub signals_state: bool,
+    /// For an agent that misses an Enter right after a paste. Enter then follows this much later, and again after ever
+    /// longer pauses until the prompt is confirmed.
+    pub enter_delay: Option<Duration>,
+    /// Pressed one by one, for as long as the agent is still occupied.
+    pub interrupt_keys: &'static [&'static str],
     /// Pressed one by one to make the agent exit by itself. Never Enter, which would approve a dialog.
     pub exit_keys: &'static [&'static str],
     /// A shell passes on the code of its last command, which says nothing of the shell's own health.
     pub exit_code_is_its_own: bool,
 }
 
+impl Controls {
+    /// What most agents want.
+    pub const USUAL: Self = Self {
+        ready_within: Duration::from_secs(30),
+        confirms_prompts: true,
+        signals_state: true,
+        enter_delay: None,
+        interrupt_keys: &["\x1b"],
+        // Ctrl-C closes a dialog, ends a turn and clears a draft before two more make an agent exit.
+        exit_keys: &["\x03"; 5],
+        exit_code_is_its_own: true,
+    };
+}
+
 pub struct Screen {
     /// The last lines, without escape sequences.
     pub text: String,
     pub bracketed_paste: bool,
-}
-
-pub struct Probes {
-    pub version: Probe<String>,
-    pub signed_in: Probe<bool>,
-    /// Files under the home that signing in or out changes.
-    pub sign_in_files: &'static [&'static str],
-    /// What a signed-out user should do.
-    pub sign_in_cure: &'static str,
-}
-
-/// A run of the agent's command that never prompts and spends no tokens.
-pub struct Probe<T> {
-    pub args: &'static [&'static str],
-    /// Reads standard output. Gives nothing where the answer is not certain.
-    pub parse: fn(&str) -> Option<T>,
-}
-
-/// A file of this name, anywhere below a directory of the home.
-pub struct Transcript {
-    pub directory: &'static str,
-    pub file_name: String,
-}
-
-/// The agent's side of the gate.
-pub trait Hooks: Sync {
-    fn read(&self, payload: &[u8], home: &Path) -> Result<Hook, serde_json::Error>;
-
-    /// The hook's standard output for a [`Hook::Call`].
-    fn verdict(&self, verdict: &Verdict) -> String;
-
-    /// The hook's standard output that closes a [`Hook::Dialog`] with a yes.
-    fn approve_dialog(&self, call: &Call) -> String;
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Hook {
-    Events(Vec<Event>),
-    /// The tool runs only if the verdict grants it.
-    Call(Call),
-    /// The agent asks in its own terminal about a call that has passed the gate.
-    Dialog(Call),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
-    pub granted: bool,
-    /// For the model.
-    pub reason: String,
-}
-
-impl Verdict {
-    pub fn deny(reason: impl Into<String>) -> Self {
-        Self { granted: false, reason: reason.into() }
-    }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agentwire_protocol::api::{Capabilities, Outcome};
 
-use crate::{Adapter, BARE, Controls, Event, Identity, Launch, Screen, SpawnPlan, prompt};
+use crate::{Adapter, BARE, Controls, Event, Identity, Launch, Screen, SpawnPlan, prompt, variables};
 
 /// The OSC of shell integration: `C` before a command runs, `D;CODE` after it.
 const MARK: u16 = 133;
@@ -26,17 +26,18 @@ impl Adapter for Bare {
         const CONTROLS: Controls = Controls {
             ready_within: Duration::from_secs(5),
             confirms_prompts: false,
-            interrupt_key: "\x03",
+            interrupt_keys: &["\x03"],
             // Any key would go to the command in the foreground. The hang-up that follows is a shell's own way out.
             exit_keys: &[],
             exit_code_is_its_own: false,
+            ..Controls::USUAL
         };
         &CONTROLS
     }
 
-    fn plan(&self, _launch: &Launch) -> SpawnPlan {
-        let env = vec![("PS0", r"\e]133;C\a"), ("PROMPT_COMMAND", r#"printf '\033]133;D;%s\007' "$?""#)];
-        SpawnPlan { args: vec!["--login".into()], env, ..SpawnPlan::default() }
+    fn plan(&self, _launch: &Launch) -> Result<SpawnPlan, String> {
+        let env = variables(&[("PS0", r"\e]133;C\a"), ("PROMPT_COMMAND", r#"printf '\033]133;D;%s\007' "$?""#)]);
+        Ok(SpawnPlan { args: vec!["--login".into()], env, ..SpawnPlan::default() })
     }
 
     fn read_osc(&self, code: u16, payload: &str) -> Vec<Event> {
@@ -57,8 +58,6 @@ impl Adapter for Bare {
     }
 
     fn prompt_keys(&self, text: &str, screen: &Screen) -> Option<String> {
-        let text = prompt::as_text(text);
-        let text = text.trim_end_matches('\n');
-        Some(if screen.bracketed_paste { prompt::paste_and_enter(text) } else { format!("{text}\r") })
+        Some(prompt::as_line(text, screen))
     }
 }

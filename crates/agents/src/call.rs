@@ -27,8 +27,15 @@ pub struct Call {
     pub cwd: PathBuf,
     /// The absolute paths that the call names, with symlinks unresolved. Absent if they cannot be told.
     pub paths: Option<Vec<PathBuf>>,
-    /// A digest of the input as the agent spelled it, before the adapter normalised it.
-    pub spelling: u64,
+    /// The input as the agent spelled it, before the adapter normalised it.
+    pub input: Details,
+}
+
+impl Call {
+    /// The details of `Tool`, the operation of any tool that has no common name.
+    pub fn other_tool(name: &str, input: Details) -> Details {
+        Details::from_iter([("name".into(), name.into()), ("input".into(), input.into())])
+    }
 }
 
 /// Spares a person a second question about one call.
@@ -59,13 +66,17 @@ impl Grants {
             self.recent.pop_front();
         }
         let expires = now + GRANT_LIFETIME;
-        self.recent.push_back(Grant { id: call.id.clone(), spelling: call.spelling, parts, expires, restated: false });
+        let spelling = self.hasher.hash_one(&call.input);
+        self.recent.push_back(Grant { id: call.id.clone(), spelling, parts, expires, restated: false });
     }
 
     /// Whether this is a granted call in a new spelling. The same spelling again would be a second run.
     pub fn take_restatement(&mut self, call: &Call, now: Instant) -> bool {
         let restates = |grant: &Grant| {
-            !grant.restated && call.id.is_some() && grant.id == call.id && grant.spelling != call.spelling
+            !grant.restated
+                && call.id.is_some()
+                && grant.id == call.id
+                && grant.spelling != self.hasher.hash_one(&call.input)
         };
         self.find(call, now, restates).map(|index| self.recent[index].restated = true).is_some()
     }
@@ -106,7 +117,8 @@ mod tests {
 
     fn call(id: &str, spelling: u64, details: Value) -> Call {
         let details = serde_json::from_value(details).unwrap();
-        Call { id: Some(id.into()), operation: "Tool".into(), details, cwd: "/w".into(), paths: None, spelling }
+        let input = Details::from_iter([("spelling".into(), spelling.into())]);
+        Call { id: Some(id.into()), operation: "Tool".into(), details, cwd: "/w".into(), paths: None, input }
     }
 
     fn granted(now: Instant) -> Grants {

@@ -15,6 +15,11 @@ pub enum Event {
     /// The agent is busy, whether or not with a turn.
     Working,
     Blocked(Dialog),
+    /// The agent's own dialog about the call with this id was answered, for an agent that says so.
+    Answered {
+        call: String,
+        granted: bool,
+    },
     /// The agent has answered, but the turn goes on in its subagents.
     Replied(Option<String>),
     /// The oldest open turn has ended.

@@ -5,19 +5,30 @@
 mod adapter;
 mod bare;
 mod call;
+pub mod classifier;
 mod claude;
 mod event;
 mod glob;
+mod hooks;
+mod login;
+mod place;
 mod plan;
+mod probe;
 mod program_status;
 mod prompt;
+mod questions;
 mod tracker;
+mod transcript;
 
 pub use adapter::*;
 pub use call::{Call, Grants};
 pub use event::*;
+pub use hooks::*;
+pub use login::LoginTerminal;
 pub use plan::*;
-pub use tracker::{PromptRefused, Tracker};
+pub use probe::*;
+pub use tracker::{LastWords, PromptRefused, Tracker};
+pub use transcript::*;
 
 /// The agent type of a plain shell.
 pub const BARE: &str = "bare";
@@ -39,9 +50,9 @@ mod tests {
     fn every_adapter_does_what_it_declares() {
         for adapter in registry() {
             let (identity, capabilities) = (adapter.identity(), adapter.capabilities());
-            assert_eq!(identity.gated, adapter.hooks().is_some(), "{}", identity.agent_type);
+            assert_eq!(capabilities.built_in_roles, !adapter.own_roles().is_empty(), "{}", identity.agent_type);
             assert_eq!(capabilities.remote_approval, identity.gated, "{}", identity.agent_type);
-            assert_eq!(capabilities.resume, adapter.transcript("id").is_some(), "{}", identity.agent_type);
+            assert_eq!(capabilities.resume, adapter.transcripts().is_some(), "{}", identity.agent_type);
             let exit_keys = adapter.controls().exit_keys.concat();
             assert!(!exit_keys.contains(['\r', '\n']), "Enter would approve a dialog of {}", identity.agent_type);
         }

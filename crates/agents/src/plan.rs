@@ -1,17 +1,37 @@
 //! What to run, and what must be in place first.
 
-use std::{path::Path, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use agentwire_protocol::runner::Variables;
+use agentwire_protocol::runner::{Tuning, Variables};
 use serde_json::Value;
 
+use crate::Hooks;
+
+/// Files that exist, with their text. It is absent for one that is too large, is no regular file, or leaves the home.
+pub type Files = BTreeMap<PathBuf, Option<String>>;
+
 pub struct Launch<'a> {
+    pub home: &'a Path,
     pub cwd: &'a Path,
     pub model: Option<&'a str>,
-    /// The conversation to resume.
+    /// The conversation to resume. It is known to exist.
     pub conversation: Option<&'a str>,
+    /// The file that [`crate::Transcripts::locate`] led to.
+    pub conversation_file: Option<&'a Path>,
+    /// Go on from `conversation` in a new one. It may have been held in another directory.
+    pub fork: bool,
+    /// The project's hooks, plugins, MCP servers and environment may load, as long as the gate holds.
+    pub trusted: bool,
+    /// The runner sees to `command` and `preamble`.
+    pub tuning: &'a Tuning,
     /// The admin's and the user's variables.
     pub variables: &'a Variables,
+    /// Those of [`crate::Adapter::inspects`].
+    pub files: &'a Files,
     pub gate: GateSetup<'a>,
 }
 
@@ -22,22 +42,50 @@ pub struct GateSetup<'a> {
     pub socket: &'a Path,
     /// Where [`SpawnPlan::gate_files`] will be.
     pub directory: &'a Path,
-    /// Whether [`SpawnPlan::gate_mount`] can be honoured, and the agent kept from changing the files.
+    /// Whether [`SpawnPlan::mounts`] can be honoured, and the agent kept from changing the files.
     pub can_mount: bool,
     /// How long a call may wait for its verdict.
     pub timeout: Duration,
+    /// Random letters and digits, new for each run.
+    pub nonce: &'a str,
 }
 
-/// The program is [`crate::Identity::command`].
+impl GateSetup<'_> {
+    /// How long the agent must wait for a hook, so that our own denial, with its reason, comes first.
+    pub fn hook_timeout(&self) -> Duration {
+        self.timeout + Duration::from_secs(60)
+    }
+}
+
+/// The command line is `wrapper`, then the agent's program, then `args`.
 #[derive(Default)]
 pub struct SpawnPlan {
+    pub wrapper: Vec<String>,
     pub args: Vec<String>,
-    pub env: Vec<(&'static str, &'static str)>,
-    /// Names and contents.
-    pub gate_files: Vec<(&'static str, String)>,
-    /// Where the directory of gate files is also bound, read-only.
-    pub gate_mount: Option<&'static str>,
-    pub state_file: Option<StateFile>,
+    /// These beat the user's variables.
+    pub env: Vec<(String, String)>,
+    /// Paths relative to [`GateSetup::directory`], and contents. One that starts with `#!` is executable.
+    pub gate_files: Vec<(String, String)>,
+    /// Leave it empty unless [`GateSetup::can_mount`].
+    pub mounts: Vec<Mount>,
+    pub state_files: Vec<StateFile>,
+    /// Absent if nothing of the agent will call the socket.
+    pub hooks: Option<Box<dyn Hooks>>,
+    /// What was asked for and could not be done.
+    pub warnings: Vec<String>,
+}
+
+/// Binds a gate file or directory read-only, for this instance alone. Binding over a file of the user's masks it.
+pub struct Mount {
+    /// Relative to [`GateSetup::directory`]. Empty for all of it.
+    pub source: String,
+    /// Under `/etc`, the home or the working directory. One that is missing there is made, empty, and stays.
+    pub target: PathBuf,
+}
+
+/// For [`SpawnPlan::env`].
+pub fn variables(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
+    pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect()
 }
 
 /// A JSON file of the user's that must hold some answers, or the agent would open with a dialog.

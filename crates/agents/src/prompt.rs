@@ -1,5 +1,7 @@
 //! Turning a prompt into keys that a terminal program takes as text.
 
+use crate::Screen;
+
 /// Where Unicode keeps a visible picture of each C0 control.
 const CONTROL_PICTURES: u32 = 0x2400;
 
@@ -18,6 +20,13 @@ pub fn as_text(prompt: &str) -> String {
 /// A bracketed paste, then Enter. `text` must come from [`as_text`], or it could end the paste early.
 pub fn paste_and_enter(text: &str) -> String {
     format!("\x1b[200~{text}\x1b[201~\r")
+}
+
+/// For a program that reads lines.
+pub fn as_line(prompt: &str, screen: &Screen) -> String {
+    let text = as_text(prompt);
+    let text = text.trim_end_matches('\n');
+    if screen.bracketed_paste { paste_and_enter(text) } else { format!("{text}\r") }
 }
 
 #[cfg(test)]

@@ -14,7 +14,11 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Runner, accept, instance::adapter_for, outbox};
+use crate::{
+    Runner, accept,
+    instance::{adapter_for, failed},
+    outbox,
+};
 
 /// The server sends its first frame as it connects.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(10);
@@ -82,24 +86,31 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         },
         Call::Agents { variables } => answer(wire, Ok(runner.agents(&variables).await)).await,
         Call::Installed => answer(wire, Ok(runner.installed())).await,
-        Call::Prepare { instance, agent_type, variables } => {
+        Call::Prepare { instance, agent_type, variables, command, login } => {
             let prepared = async {
-                let adapter = adapter_for(&agent_type)?;
-                let version = runner.startable(adapter, &variables).await?.version;
-                Ok(Prepared {
-                    path: runner.home.scratch_directory(instance),
-                    capabilities: adapter.capabilities(),
-                    version,
-                })
+                let installed =
+                    runner.startable(adapter_for(&agent_type)?, &variables, command.as_deref(), login).await?;
+                let capabilities = if login { Default::default() } else { installed.capabilities };
+                Ok(Prepared { path: runner.home.scratch_directory(instance), capabilities, version: installed.version })
             };
             answer(wire, prepared.await).await
+        }
+        Call::StoreKey { agent_type, key_id, key } => {
+            answer(wire, runner.store_key(&agent_type, &key_id, &key).await).await
+        }
+        Call::Transcript { instance, before, limit } => {
+            let page = runner.journals.page(instance, before, limit).await;
+            answer(wire, page.map_err(|error| failed("read the transcript", error))).await
+        }
+        Call::Todos { instance } => {
+            answer(wire, runner.journals.todos(instance).await.map_err(|error| failed("read the todos", error))).await
         }
         Call::Start(spec) => answer(wire, runner.start(*spec).await).await,
         Call::Prompt { instance, text } => {
             answer(wire, async { runner.instances.running(instance)?.prompt(text).await }.await).await
         }
         Call::Interrupt { instance } => {
-            answer(wire, runner.instances.running(instance).and_then(|instance| instance.interrupt())).await
+            answer(wire, async { runner.instances.running(instance)?.interrupt().await }.await).await
         }
         Call::Output { instance, lines } => {
             answer(wire, runner.terminal(instance).await.map(|terminal| terminal.text(lines))).await

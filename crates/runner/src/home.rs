@@ -1,21 +1,20 @@
 //! The user's home, and the environment that is built for what runs in it.
 
 use std::{
-    fs::{self, OpenOptions, Permissions},
+    fs::{self, Permissions},
     io::{self, Read},
-    os::unix::fs::{OpenOptionsExt, PermissionsExt},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use agentwire_agents::{Adapter, StateFile, Transcript};
+use agentwire_agents::{Adapter, StateFile};
 use agentwire_protocol::{runner::Variables, variables::is_reserved};
 use agentwire_sandbox::inside::Boot;
-use nix::fcntl::OFlag;
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::files::{self, if_present};
+use crate::files::if_present;
 
 const XDG_DIRECTORIES: [(&str, &str); 5] = [
     ("XDG_CACHE_HOME", ".cache"),
@@ -31,8 +30,6 @@ const MAX_STATE_FILE_BYTES: u64 = 32 << 20;
 /// An agent holds its lock for one write. One that is held for all of these tries was left by a crash.
 const LOCK_TRIES: u32 = 100;
 const LOCK_PAUSE: Duration = Duration::from_millis(20);
-/// Agents file transcripts by project or by date.
-const TRANSCRIPT_DEPTH: u32 = 4;
 
 #[derive(Clone)]
 pub struct Home {
@@ -79,13 +76,10 @@ impl Home {
         })
     }
 
-    pub fn has_transcript(&self, transcript: &Transcript) -> bool {
-        holds_file(&self.path.join(transcript.directory), &transcript.file_name, TRANSCRIPT_DEPTH)
-    }
-
     /// Adds what the file lacks. A file that cannot be understood is left as it is.
     pub fn fill_state_file(&self, file: &StateFile) -> io::Result<()> {
         let lock = self.path.join(file.lock);
+        lock.parent().map(fs::create_dir_all).transpose()?;
         let locked =
             (0..LOCK_TRIES).any(|_| fs::create_dir(&lock).inspect_err(|_| std::thread::sleep(LOCK_PAUSE)).is_ok());
         let result = self.fill_locked(file);
@@ -96,31 +90,15 @@ impl Home {
     }
 
     fn fill_locked(&self, file: &StateFile) -> io::Result<()> {
-        let path = self.path.join(file.path);
-        let Some(path) = if_present(path.canonicalize())? else {
-            return files::replace(&path, &serde_json::to_vec_pretty(&file.defaults)?);
+        let path = Path::new(file.path);
+        let Some(opened) = if_present(self.open(path))? else {
+            return self.replace(path, &serde_json::to_vec_pretty(&file.defaults)?);
         };
-        // The runner can reach files that its instances cannot.
-        if !path.starts_with(&self.path) {
-            return Err(io::Error::other("it is a link that leaves the home"));
-        }
         let mut json = Vec::new();
-        // Opening a FIFO would otherwise never return.
-        let opened =
-            OpenOptions::new().read(true).custom_flags((OFlag::O_NONBLOCK | OFlag::O_NOFOLLOW).bits()).open(&path)?;
         opened.take(MAX_STATE_FILE_BYTES).read_to_end(&mut json)?;
         let mut state: Value = serde_json::from_slice(&json)?;
-        if file.fill(&mut state) { files::replace(&path, &serde_json::to_vec_pretty(&state)?) } else { Ok(()) }
+        if file.fill(&mut state) { self.replace(path, &serde_json::to_vec_pretty(&state)?) } else { Ok(()) }
     }
-}
-
-fn holds_file(directory: &Path, name: &str, depth: u32) -> bool {
-    let subdirectories = || {
-        let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-    };
-    directory.join(name).is_file()
-        || depth > 0 && subdirectories().any(|entry| holds_file(&entry.path(), name, depth - 1))
 }
 
 #[cfg(test)]

@@ -1,13 +1,16 @@
 //! The long-lived process inside one user's boundary. It obeys the server alone, and outlives it.
 
+mod agent_files;
 mod calls;
 mod files;
 mod gate;
 mod git;
 mod home;
 mod instance;
+mod journal;
 mod outbox;
 mod probes;
+mod sign_in;
 mod store;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,7 +20,9 @@ use anyhow::Context;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
-use crate::{gate::GateFiles, home::Home, instance::Instances, outbox::Outbox, probes::Prober, store::Store};
+use crate::{
+    gate::GateFiles, home::Home, instance::Instances, journal::Journals, outbox::Outbox, probes::Prober, store::Store,
+};
 
 /// Enough for every terminal and its viewers. Instances inherit it, and some programs walk the whole range.
 const MAX_OPEN_FILES: u64 = 65_536;
@@ -27,6 +32,7 @@ struct Runner {
     home: Home,
     gate_files: GateFiles,
     store: Store,
+    journals: Journals,
     outbox: Outbox,
     prober: Prober,
     instances: Instances,
@@ -52,8 +58,10 @@ async fn run(boot: Boot) -> anyhow::Result<()> {
     let server = boot.listener.try_clone()?;
     server.set_nonblocking(true)?;
     let server = tokio::net::UnixListener::from_std(server)?;
+    let home = Home::new(&boot, api_url).context("cannot open the home directory")?;
     let runner = Arc::new(Runner {
-        home: Home::new(&boot, api_url).context("cannot open the home directory")?,
+        journals: Journals::open(&boot.state_dir, home.clone()).context("cannot open the journals")?,
+        home,
         store: Store::open(&boot.state_dir).context("cannot open the state directory")?,
         gate_files,
         outbox: Outbox::default(),
@@ -64,13 +72,20 @@ async fn run(boot: Boot) -> anyhow::Result<()> {
         boot,
     });
     for report in runner.store.recover().context("cannot read the saved reports")? {
+        // Its agent may have written more than the last runner had read.
+        let journal = runner.journals.of(report.instance);
+        let claim = runner.instances.claim(report.instance).await;
+        tokio::spawn(async move {
+            let _claim = claim;
+            journal.close().await.inspect_err(|error| tracing::warn!(%error, "cannot close a journal"))
+        });
         runner.outbox.report(report);
     }
 
     tokio::spawn(gate::serve(runner.clone(), hooks));
     tokio::spawn(calls::serve(runner.clone(), server));
     runner.boot.ready();
-    runner.exit.cancelled().await;
+    runner.exit.run_until_cancelled(runner.journals.deliver_usage(&runner.outbox)).await;
     Ok(())
 }
 

@@ -2,59 +2,99 @@
 
 use std::{
     collections::HashMap,
+    ffi::OsString,
     fs,
     hash::{BuildHasher, Hash, RandomState},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::Stdio,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use agentwire_agents::{Adapter, Probe, Probes, registry};
+use agentwire_agents::{Adapter, ProbeOutput, Probes, SignedIn, registry, variables};
 use agentwire_protocol::{
-    api::Agent,
+    api::{Agent, Capabilities},
     runner::{Answer, Refusal, RefusalCode, Variables},
 };
 use agentwire_sandbox::inside::Nest;
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use futures_util::future::join_all;
 use nix::unistd::{AccessFlags, access};
-use tokio::{io::AsyncReadExt, process::Command, sync::Mutex, time::timeout};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::Command,
+    sync::Mutex,
+    time::{Instant, timeout_at},
+};
 
-use crate::Runner;
+use crate::{Runner, files::off_thread};
 
 /// A hung agent may cost a caller this much, and no more.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
-/// A probe prints a few lines.
-const MAX_OUTPUT_BYTES: u64 = 64 << 10;
-/// A good answer is kept this long, in case a sign-out touches none of the files that we watch.
-const GOOD_FOR: Duration = Duration::from_secs(60);
+/// A probe prints a few screens at most.
+const MAX_OUTPUT_BYTES: u64 = 256 << 10;
+/// A sign-in is believed for this long, in case a sign-out touches none of the files that we watch.
+const SIGN_IN_GOOD_FOR: Duration = Duration::from_secs(60);
+/// The same for a version, since a wrapper can stay as it is while the agent behind it is upgraded.
+const VERSION_GOOD_FOR: Duration = Duration::from_secs(600);
 
-/// Remembers only that an agent is ready to start, so an install or a sign-in shows at once.
+/// Remembers only good news, so an install or a sign-in shows at once.
 pub struct Prober {
-    latest: HashMap<&'static str, Mutex<Option<Remembered>>>,
+    memos: HashMap<&'static str, Memos>,
     hasher: RandomState,
+}
+
+#[derive(Default)]
+struct Memos {
+    version: Memo<Answer<(Option<String>, Capabilities)>>,
+    signed_in: Memo<Option<bool>>,
 }
 
 impl Default for Prober {
     fn default() -> Self {
-        let latest = registry().iter().map(|adapter| (adapter.identity().agent_type, Mutex::default())).collect();
-        Self { latest, hasher: RandomState::new() }
+        let memos = registry().iter().map(|adapter| (adapter.identity().agent_type, Memos::default())).collect();
+        Self { memos, hasher: RandomState::new() }
     }
 }
 
-struct Remembered {
-    /// A digest of all that the answer depends on.
-    circumstances: u64,
-    at: Instant,
-    answer: Answer<Installed>,
+/// The latest answer, with a digest of all that it depends on and the time when it came.
+struct Memo<T>(Mutex<Option<(u64, Instant, T)>>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T: Clone> Memo<T> {
+    async fn get(&self, circumstances: u64, good_for: fn(&T) -> Duration, probe: impl Future<Output = T>) -> T {
+        let asked = Instant::now();
+        let mut latest = self.0.lock().await;
+        match &*latest {
+            // Callers that waited for one probe share its answer, good or not.
+            Some((known, at, answer)) if *known == circumstances && *at + good_for(answer) > asked => answer.clone(),
+            _ => {
+                let answer = probe.await;
+                latest.insert((circumstances, Instant::now(), answer)).2.clone()
+            }
+        }
+    }
 }
 
 #[derive(Clone)]
 pub struct Installed {
-    pub program: PathBuf,
+    /// The program, and any arguments that the configuration gives it.
+    pub command: Vec<OsString>,
     pub version: Option<String>,
+    pub capabilities: Capabilities,
     signed_in: Option<bool>,
+}
+
+/// One command with its variables, and the time by which all of its probes must have answered.
+struct Subject<'a> {
+    command: &'a [OsString],
+    env: Variables,
+    deadline: Instant,
 }
 
 impl Runner {
@@ -62,99 +102,152 @@ impl Runner {
         join_all(registry().iter().map(|&adapter| self.describe(adapter, variables))).await
     }
 
-    /// The agent, if it can start. Only a certain "signed out" refuses.
-    pub async fn startable(&self, adapter: &dyn Adapter, variables: &Variables) -> Answer<Installed> {
-        let installed = self.find(adapter, variables).await?;
-        signed_out(adapter, &installed).map_or(Ok(installed), Err)
-    }
-
-    async fn describe(&self, adapter: &dyn Adapter, variables: &Variables) -> Agent {
-        let (installed, obstacle) = match self.find(adapter, variables).await {
-            Ok(installed) => (Some(installed.clone()), signed_out(adapter, &installed)),
-            Err(refusal) => (None, Some(refusal)),
-        };
-        Agent {
-            agent_type: adapter.identity().agent_type.into(),
-            display_name: adapter.identity().display_name.into(),
-            available: installed.is_some(),
-            authenticated: installed.as_ref().and_then(|installed| installed.signed_in),
-            version: installed.and_then(|installed| installed.version),
-            status_message: obstacle.map(|refusal| refusal.detail),
-            capabilities: adapter.capabilities(),
-        }
-    }
-
     pub fn installed(&self) -> Vec<&'static str> {
         let identities = registry().iter().map(|adapter| adapter.identity());
         identities.filter(|agent| self.on_path(agent.command).is_some()).map(|agent| agent.agent_type).collect()
     }
 
-    fn on_path(&self, command: &str) -> Option<PathBuf> {
+    /// The agent, if it can start. Only a certain "signed out" refuses, and never a login.
+    pub async fn startable(
+        &self,
+        adapter: &dyn Adapter,
+        variables: &Variables,
+        command: Option<&[String]>,
+        login: bool,
+    ) -> Answer<Installed> {
+        let installed = self.find(adapter, variables, command.filter(|_| !login)).await?;
+        signed_out(adapter, &installed).filter(|_| !login).map_or(Ok(installed), Err)
+    }
+
+    async fn describe(&self, adapter: &dyn Adapter, variables: &Variables) -> Agent {
+        let (installed, obstacle) = match self.find(adapter, variables, None).await {
+            Ok(installed) => (Some(installed.clone()), signed_out(adapter, &installed)),
+            Err(refusal) => (None, Some(refusal)),
+        };
+        let identity = adapter.identity();
+        let version = installed
+            .as_ref()
+            .map_or(identity.package.as_ref().map(|tested| tested.version), |installed| installed.version.as_deref());
+        Agent {
+            agent_type: identity.agent_type.into(),
+            display_name: identity.display_name.into(),
+            available: installed.is_some(),
+            authenticated: installed.as_ref().and_then(|installed| installed.signed_in),
+            unverified: identity.doubt(version),
+            status_message: obstacle.map(|refusal| refusal.detail),
+            capabilities: installed.as_ref().map_or(adapter.capabilities(), |installed| installed.capabilities),
+            sign_in: adapter.sign_in().map(Into::into).unwrap_or_default(),
+            version: installed.and_then(|installed| installed.version),
+        }
+    }
+
+    async fn find(&self, adapter: &dyn Adapter, user: &Variables, configured: Option<&[String]>) -> Answer<Installed> {
+        let own = adapter.identity().command;
+        let (name, arguments) =
+            configured.and_then(<[_]>::split_first).map_or((own, &[][..]), |(name, rest)| (name, rest));
+        let program = self.on_path(name).ok_or_else(|| match configured {
+            Some(_) if name != own => Refusal::new(
+                RefusalCode::AgentMissing,
+                format!("`{name}` was not found: ask the admin to correct `agent.command`."),
+            ),
+            _ => missing(adapter, "is not installed"),
+        })?;
+        let command: Vec<OsString> =
+            [program.clone().into()].into_iter().chain(arguments.iter().map(Into::into)).collect();
+        let Some(probes) = adapter.probes() else {
+            return Ok(Installed { command, version: None, capabilities: adapter.capabilities(), signed_in: None });
+        };
+
+        // After other arguments, the words of a status command could be taken for a prompt. So behind a wrapper, whose
+        // arguments cannot be left out, only the version is asked for.
+        let is_wrapped = !program.ends_with(own);
+        let mut env = self.home.environment(adapter, user);
+        env.extend(variables(probes.env));
+        let probed = if is_wrapped { &command[..] } else { &command[..1] };
+        let subject = Subject { command: probed, env, deadline: Instant::now() + PROBE_TIMEOUT };
+        let memos = &self.prober.memos[adapter.identity().agent_type];
+        let installation = self.prober.hasher.hash_one((stamp(&program), probed));
+        let files: Vec<_> = probes.sign_in_files.iter().map(|file| stamp(&self.home.path.join(file))).collect();
+        let (version, signed_in) = tokio::join!(
+            memos.version.get(
+                installation,
+                |version| if version.is_ok() { VERSION_GOOD_FOR } else { Duration::ZERO },
+                self.version(adapter, probes, &subject),
+            ),
+            memos.signed_in.get(
+                self.prober.hasher.hash_one((installation, files, &subject.env)),
+                |signed_in| if *signed_in == Some(true) { SIGN_IN_GOOD_FOR } else { Duration::ZERO },
+                self.signed_in(probes, &subject, is_wrapped),
+            ),
+        );
+        let (version, capabilities) = version?;
+        Ok(Installed { command, version, capabilities, signed_in })
+    }
+
+    /// An absolute name stands for itself. The working directory is never searched.
+    fn on_path(&self, name: &str) -> Option<PathBuf> {
         std::env::split_paths(&self.boot.path)
-            .map(|directory| directory.join(command))
+            .map(|directory| directory.join(name))
             .find(|program| program.is_file() && access(program, AccessFlags::X_OK).is_ok())
     }
 
-    async fn find(&self, adapter: &dyn Adapter, variables: &Variables) -> Answer<Installed> {
-        let program = self.on_path(adapter.identity().command).ok_or_else(|| missing(adapter, "is not installed"))?;
-        let Some(probes) = adapter.probes() else {
-            return Ok(Installed { program, version: None, signed_in: None });
-        };
-        let environment = self.home.environment(adapter, variables);
-        let sign_in_files: Vec<_> = probes.sign_in_files.iter().map(|file| stamp(&self.home.path.join(file))).collect();
-        let circumstances = self.prober.hasher.hash_one((stamp(&program), sign_in_files, &environment));
-
-        let asked = Instant::now();
-        let mut latest = self.prober.latest[adapter.identity().agent_type].lock().await;
-        if let Some(known) = latest.as_ref().filter(|known| known.circumstances == circumstances) {
-            let is_good = known.answer.as_ref().is_ok_and(|installed| installed.signed_in == Some(true));
-            // Callers that waited for one probe share its answer, good or not.
-            if known.at > asked || is_good && known.at.elapsed() < GOOD_FOR {
-                return known.answer.clone();
-            }
-        }
-        let answer = self.probe(adapter, probes, program, &environment).await;
-        *latest = Some(Remembered { circumstances, at: Instant::now(), answer: answer.clone() });
-        answer
-    }
-
-    async fn probe(
+    async fn version(
         &self,
         adapter: &dyn Adapter,
         probes: &Probes,
-        program: PathBuf,
-        env: &Variables,
-    ) -> Answer<Installed> {
-        let (version, signed_in) =
-            tokio::join!(self.run(&probes.version, &program, env), self.run(&probes.signed_in, &program, env));
-        let version = version.map_err(|error| missing(adapter, &format!("does not run ({error:#})")))?;
-        Ok(Installed { program, version, signed_in: signed_in.ok().flatten() })
+        subject: &Subject<'_>,
+    ) -> Answer<(Option<String>, Capabilities)> {
+        let probed = async {
+            let output = self.run_probe(subject, probes.version.args).await?;
+            let version = (probes.version.parse)(&output);
+            let status = output.code.map_or("a signal".into(), |code| format!("code {code}"));
+            ensure!(
+                version.is_some() || output.code == Some(0),
+                "`{}` ended with {status}",
+                probes.version.args.join(" ")
+            );
+            if probes.flags.is_empty() || adapter.identity().doubt(version.as_deref()).is_none() {
+                return Ok((version, adapter.capabilities()));
+            }
+            let help = self.run_probe(subject, &["--help"]).await?;
+            Ok((version, probes.narrow(adapter.capabilities(), &format!("{}\n{}", help.stdout, help.stderr))))
+        };
+        probed.await.map_err(|error| missing(adapter, &format!("does not run ({error:#})")))
     }
 
-    /// An error if the program hangs, or fails without an answer.
-    async fn run<T>(&self, probe: &Probe<T>, program: &Path, env: &Variables) -> anyhow::Result<Option<T>> {
-        let argv = [program.into()].into_iter().chain(probe.args.iter().map(Into::into)).collect();
-        let nested = self.boot.nest(Nest { argv, env: env.clone(), cwd: "/".into(), read_only: Vec::new() })?;
+    async fn signed_in(&self, probes: &Probes, subject: &Subject<'_>, is_wrapped: bool) -> Option<bool> {
+        match &probes.signed_in {
+            _ if is_wrapped => None,
+            SignedIn::Run(probe) => (probe.parse)(&self.run_probe(subject, probe.args).await.ok()?),
+            SignedIn::Look(look) => {
+                let (home, paths) = (self.home.clone(), probes.sign_in_files.iter().map(PathBuf::from));
+                look(&subject.env, &off_thread(move || Ok(home.read_all(paths))).await.ok()?)
+            }
+        }
+    }
+
+    async fn run_probe(&self, subject: &Subject<'_>, args: &[&str]) -> anyhow::Result<ProbeOutput> {
+        let argv = subject.command.iter().cloned().chain(args.iter().map(Into::into)).collect();
+        let nested = self.boot.nest(Nest { argv, env: subject.env.clone(), cwd: "/".into(), read_only: Vec::new() })?;
         let mut command = Command::new(&nested.argv[0]);
         command.args(&nested.argv[1..]).env_clear().envs(nested.env).current_dir("/").process_group(0);
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let tree = self.boot.tree(child.id().context("no process id")?)?;
-        let stdout = child.stdout.take().context("no standard output")?;
+        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no output")?;
 
-        let mut output = Vec::new();
-        let finished = timeout(PROBE_TIMEOUT, async {
-            stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).await?;
-            child.wait().await
-        })
-        .await;
+        let all = async { tokio::try_join!(read_text(stdout), read_text(stderr), child.wait()) };
+        let finished = timeout_at(subject.deadline, all).await;
         tree.end(Duration::ZERO).await;
-
-        let args = probe.args.join(" ");
-        let status = finished.ok().with_context(|| format!("`{args}` gave no answer in {PROBE_TIMEOUT:?}"))??;
-        let answer = (probe.parse)(&String::from_utf8_lossy(&output));
-        anyhow::ensure!(answer.is_some() || status.success(), "`{args}` ended with {status}");
-        Ok(answer)
+        let silence = || format!("`{}` gave no answer in {PROBE_TIMEOUT:?}", args.join(" "));
+        let (stdout, stderr, status) = finished.ok().with_context(silence)??;
+        Ok(ProbeOutput { code: status.code(), stdout, stderr })
     }
+}
+
+async fn read_text(pipe: impl AsyncRead + Unpin) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Changes when the file is written, replaced or removed.
@@ -172,7 +265,7 @@ fn missing(adapter: &dyn Adapter, problem: &str) -> Refusal {
 }
 
 fn signed_out(adapter: &dyn Adapter, installed: &Installed) -> Option<Refusal> {
-    let cure = adapter.probes().filter(|_| installed.signed_in == Some(false))?.sign_in_cure;
+    let cure = adapter.sign_in().filter(|_| installed.signed_in == Some(false))?.cure;
     let detail = format!("{} is not signed in: {cure}.", adapter.identity().display_name);
     Some(Refusal::new(RefusalCode::AgentSignedOut, detail))
 }

@@ -111,6 +111,7 @@ fn recover_report(path: &Path) -> io::Result<Report> {
         if report.last_turn.as_ref().map_or(turns_before, |turn| turn.n) < report.latest_turn {
             report.last_turn = Some(Turn { n: report.latest_turn, outcome: Outcome::Interrupted, message: None });
         }
+        report.glance.dialog = None;
         (report.state, report.state_since) = (State::Unknown, chrono::Utc::now());
         log_failure(write_report(path, report.clone(), turns_before));
     }

@@ -188,13 +188,9 @@ impl Run {
         let variables = variables_of(app, by).await?;
         let ready = runners::ready(app, by).await?;
         let Resolved { recipe, prepared } = recipes::resolve(app, &ready, instance, &variables, choices, site).await?;
-        Ok(Self {
-            ready,
-            recipe,
-            prepared: prepared?,
-            variables,
-            token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()),
-        })
+        let mut prepared = prepared?;
+        prepared.capabilities = recipe.hooks().narrow(prepared.capabilities);
+        Ok(Self { ready, recipe, prepared, variables, token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()) })
     }
 
     async fn start(self, app: &App, on: Driven, site: &Site, prompt: Option<String>) -> Result<Driven> {
@@ -214,6 +210,7 @@ impl Run {
             trusted: site.is_trusted(),
             set_up: site.is_trusted() && site.sets_up,
             tuning: start.tuning,
+            login: false,
             turns_before: row.turns_before,
             token: self.token,
             variables: self.variables,

@@ -75,7 +75,10 @@ pub async fn resolve(
         sandboxed: app.boundary.sandboxed,
     };
     let agent_type = agentwire_recipe::chosen_agent(&inputs)?.to_owned();
-    let prepared = ready.call(app, Call::Prepare { instance, agent_type, variables: variables.clone() }).await;
+    let command = app.settings.agent.bare_command(&agent_type);
+    let prepared = ready
+        .call(app, Call::Prepare { instance, agent_type, variables: variables.clone(), command, login: false })
+        .await;
     let mut recipe = agentwire_recipe::resolve(&Inputs { probed: prepared.as_ref().ok(), ..inputs })?;
     recipe.preview.warnings.extend_from_slice(&site.warnings);
     Ok(Resolved { recipe, prepared })

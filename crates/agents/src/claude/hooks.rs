@@ -1,21 +1,21 @@
 //! Claude's hook payloads and replies.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use agentwire_protocol::api::Outcome;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
-use super::{Claude, tools::ToolUse};
-use crate::{Call, Event, Hook, Hooks, Verdict};
+use super::tools::ToolUse;
+use crate::{Call, Event, Hook, Hooks, Log, Record, Request, Sender, Verdict};
 
 pub const GATE_EVENTS: [&str; 2] = ["PreToolUse", "PermissionRequest"];
 /// `StopFailure` is left out: Claude does not wait for it, so it can arrive in the next turn. OSC 7501 says the same.
 pub const STATE_EVENTS: [&str; 3] = ["SessionStart", "UserPromptSubmit", "Stop"];
 
 /// Starts the prompts with which Claude tells itself that a background task has ended.
-const TASK_NOTIFICATION: &str = "<task-notification>";
+pub const TASK_NOTIFICATION: &str = "<task-notification>";
 
 #[derive(Deserialize)]
 #[serde(tag = "hook_event_name")]
@@ -24,10 +24,12 @@ enum Payload {
     PermissionRequest(ToolUse),
     SessionStart {
         session_id: Uuid,
+        transcript_path: PathBuf,
         source: String,
     },
     UserPromptSubmit {
         session_id: Uuid,
+        transcript_path: PathBuf,
         prompt: String,
     },
     Stop {
@@ -42,47 +44,79 @@ struct BackgroundTask {
     r#type: String,
 }
 
-impl Hooks for Claude {
-    fn read(&self, payload: &[u8], home: &Path) -> Result<Hook, serde_json::Error> {
-        let events = match serde_json::from_slice(payload)? {
-            Payload::PreToolUse(tool) => return Ok(Hook::Call(tool.into_call(home))),
-            // A yes is no answer to a question, so its dialog stays.
-            Payload::PermissionRequest(tool) if tool.tool_name == "AskUserQuestion" => Vec::new(),
-            Payload::PermissionRequest(tool) => return Ok(Hook::Dialog(tool.into_call(home))),
-            // A new conversation cannot be resumed before its first prompt.
-            Payload::SessionStart { source, .. } if source == "startup" => vec![Event::Ready],
-            Payload::SessionStart { session_id, .. } => vec![Event::Conversation(session_id.to_string()), Event::Ready],
-            Payload::UserPromptSubmit { prompt, .. } if prompt.starts_with(TASK_NOTIFICATION) => Vec::new(),
-            Payload::UserPromptSubmit { session_id, .. } => {
-                vec![Event::Conversation(session_id.to_string()), Event::Prompted]
+pub struct ClaudeHooks {
+    pub home: PathBuf,
+}
+
+impl Hooks for ClaudeHooks {
+    fn read(&mut self, payload: &[u8], _sender: Sender) -> Result<Hook, serde_json::Error> {
+        Ok(match serde_json::from_slice(payload)? {
+            Payload::PreToolUse(tool) => Request::Call(tool.into_call(&self.home)).into(),
+            // Its card was allowed with no answers, which leaves the question to the terminal.
+            Payload::PermissionRequest(tool) if tool.tool_name == "AskUserQuestion" => Hook::default(),
+            Payload::PermissionRequest(tool) => Request::Dialog(tool.into_call(&self.home)).into(),
+            Payload::SessionStart { session_id, transcript_path, source } => {
+                // A new conversation or a fork cannot be resumed before its first prompt.
+                let is_stored = !["startup", "fork"].contains(&&*source);
+                let conversation = is_stored.then(|| Event::Conversation(session_id.to_string()));
+                Hook {
+                    events: conversation.into_iter().chain([Event::Ready]).collect(),
+                    records: Vec::from_iter((source == "clear").then(|| Record::Todos(Vec::new()))),
+                    logs: logs(transcript_path),
+                    ..Hook::default()
+                }
+            }
+            Payload::UserPromptSubmit { prompt, .. } if prompt.starts_with(TASK_NOTIFICATION) => Hook::default(),
+            Payload::UserPromptSubmit { session_id, transcript_path, .. } => {
+                let events = vec![Event::Conversation(session_id.to_string()), Event::Prompted];
+                Hook { logs: logs(transcript_path), ..events.into() }
             }
             // A background shell may be a server that never ends, so only subagents hold a turn open.
             Payload::Stop { last_assistant_message, background_tasks } => {
                 if background_tasks.iter().any(|task| task.r#type == "subagent") {
-                    vec![Event::Replied(last_assistant_message)]
+                    vec![Event::Replied(last_assistant_message)].into()
                 } else {
-                    vec![Event::TurnEnded(Outcome::Completed, last_assistant_message)]
+                    vec![Event::TurnEnded(Outcome::Completed, last_assistant_message)].into()
                 }
             }
-        };
-        Ok(Hook::Events(events))
+        })
     }
 
-    fn verdict(&self, verdict: &Verdict) -> String {
-        json!({"hookSpecificOutput": {
+    fn verdict(&mut self, call: &Call, verdict: &Verdict) -> String {
+        let mut output = json!({
             "hookEventName": "PreToolUse",
             "permissionDecision": if verdict.granted { "allow" } else { "deny" },
             "permissionDecisionReason": verdict.reason,
-        }})
-        .to_string()
+        });
+        if verdict.granted && call.operation == "AskUserQuestion" && !verdict.answers.is_empty() {
+            output["updatedInput"] = with_answers(call, verdict);
+        }
+        json!({"hookSpecificOutput": output}).to_string()
     }
 
-    fn approve_dialog(&self, call: &Call) -> String {
-        let mut decision = json!({"behavior": "allow"});
-        // Without its input back, Claude leaves a plan's dialog open.
-        if call.operation == "ExitPlanMode" {
-            decision["updatedInput"] = call.details.clone().into();
-        }
+    fn answer_dialog(&mut self, call: &Call, verdict: &Verdict) -> String {
+        let decision = match (verdict.granted, &*call.operation) {
+            (false, _) => json!({"behavior": "deny", "message": verdict.reason}),
+            // Without its input back, Claude leaves a plan's dialog open.
+            (true, "ExitPlanMode") => json!({"behavior": "allow", "updatedInput": call.input}),
+            (true, _) => json!({"behavior": "allow"}),
+        };
         json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}).to_string()
     }
+}
+
+fn logs(transcript: PathBuf) -> Vec<Log> {
+    let subagents = transcript.with_extension("").join("subagents");
+    vec![Log { path: transcript, subagent: false }, Log { path: subagents, subagent: true }]
+}
+
+/// Claude knows an answer by the text of its question.
+fn with_answers(call: &Call, verdict: &Verdict) -> Value {
+    let questions = call.input.get("questions").and_then(Value::as_array).into_iter().flatten();
+    let answer = |(position, question): (usize, &Value)| {
+        Some((question["question"].as_str()?.to_owned(), verdict.answer(position)?.join(", ").into()))
+    };
+    let mut input = call.input.clone();
+    input.insert("answers".into(), questions.enumerate().filter_map(answer).collect::<Map<_, _>>().into());
+    input.into()
 }

@@ -3,23 +3,27 @@
 mod hooks;
 mod input;
 mod plan;
+mod project;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod transcript;
 
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use agentwire_protocol::api::{Capabilities, Outcome};
 use serde_json::Value;
 
 use crate::{
-    Adapter, Controls, Dialog, Event, Hooks, Identity, Launch, Package, Probe, Probes, Screen, SpawnPlan, Transcript,
+    Adapter, Controls, Dialog, Event, Identity, Key, KeyPlace, Launch, Login, Package, Probe, ProbeOutput, Probes,
+    Screen, SignIn, SignedIn, SpawnPlan, Transcripts,
     program_status::{self, ProgramStatus},
 };
 
-/// These move Claude's settings and state, or change how it loads and runs hooks.
-const RESERVED_VARIABLES: [&str; 6] = [
-    "CLAUDE_CONFIG_DIR",
+/// It would move Claude's settings and state away from where we answer its first-run dialogs.
+const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+/// These change how Claude loads and runs hooks, or what an approved command runs.
+const HOOK_VARIABLES: [&str; 5] = [
     "CLAUDE_CODE_MANAGED_SETTINGS_PATH",
     "CLAUDE_CODE_PROCESS_WRAPPER",
     "CLAUDE_CODE_SAFE_MODE",
@@ -49,24 +53,28 @@ impl Adapter for Claude {
             resume: true,
             state_tracking: true,
             remote_approval: true,
-            ..Capabilities::default()
+            answers_questions: true,
+            tool_allow_list: true,
+            tool_deny_list: true,
+            system_prompt: true,
+            fork: true,
+            todo_tracking: true,
+            transcript_access: true,
+            usage_tracking: true,
+            built_in_roles: false,
         }
     }
 
     fn controls(&self) -> &'static Controls {
-        const CONTROLS: Controls = Controls {
-            ready_within: Duration::from_secs(30),
-            confirms_prompts: true,
-            interrupt_key: "\x1b",
-            // Ctrl-C closes a dialog, ends a turn and clears a draft before two more make Claude exit.
-            exit_keys: &["\x03"; 5],
-            exit_code_is_its_own: true,
-        };
-        &CONTROLS
+        &Controls::USUAL
     }
 
-    fn plan(&self, launch: &Launch) -> SpawnPlan {
-        plan::plan(launch)
+    fn inspects(&self, _home: &Path, cwd: &Path) -> Vec<PathBuf> {
+        project::settings_files(cwd)
+    }
+
+    fn plan(&self, launch: &Launch) -> Result<SpawnPlan, String> {
+        Ok(plan::plan(launch))
     }
 
     fn read_osc(&self, code: u16, payload: &str) -> Vec<Event> {
@@ -79,33 +87,46 @@ impl Adapter for Claude {
     }
 
     fn reserves_variable(&self, name: &str) -> bool {
-        RESERVED_VARIABLES.contains(&name) || plan::ENV.iter().any(|(ours, _)| *ours == name)
+        name == HOME_VARIABLE || HOOK_VARIABLES.contains(&name) || plan::ENV.iter().any(|(ours, _)| *ours == name)
     }
 
     fn probes(&self) -> Option<&'static Probes> {
         Some(&Probes {
-            version: Probe { args: &["--version"], parse: version },
-            signed_in: Probe { args: &["auth", "status"], parse: signed_in },
+            env: &[],
+            version: Probe { args: &["--version"], parse: ProbeOutput::version },
+            flags: &[
+                ("--append-system-prompt", |can| can.system_prompt = false),
+                ("--fork-session", |can| can.fork = false),
+                ("--model", |can| can.model = false),
+                ("--resume", |can| (can.resume, can.fork) = (false, false)),
+            ],
+            signed_in: SignedIn::Run(Probe { args: &["auth", "status"], parse: signed_in }),
             sign_in_files: &[".claude/.credentials.json", ".claude/settings.json"],
-            sign_in_cure: "store ANTHROPIC_API_KEY as a variable, or run `claude auth login` in a shell instance",
         })
     }
 
-    fn hooks(&self) -> Option<&'static dyn Hooks> {
+    fn sign_in(&self) -> Option<&'static SignIn> {
+        Some(&SignIn {
+            keys: &[
+                Key { id: "api_key", label: "Anthropic API key", place: KeyPlace::Variable("ANTHROPIC_API_KEY") },
+                Key {
+                    id: "token",
+                    label: "Token from `claude setup-token`",
+                    place: KeyPlace::Variable("CLAUDE_CODE_OAUTH_TOKEN"),
+                },
+            ],
+            login: Some(Login { command_line: "claude auth login", plan: plan::login }),
+            cure: "store ANTHROPIC_API_KEY as a variable, or run `claude auth login` in a shell instance",
+        })
+    }
+
+    fn transcripts(&self) -> Option<&'static dyn Transcripts> {
         Some(&Claude)
     }
-
-    fn transcript(&self, conversation: &str) -> Option<Transcript> {
-        Some(Transcript { directory: ".claude/projects", file_name: format!("{conversation}.jsonl") })
-    }
 }
 
-fn version(output: &str) -> Option<String> {
-    output.lines().find_map(|line| line.trim().strip_suffix(" (Claude Code)")).map(str::to_owned)
-}
-
-fn signed_in(output: &str) -> Option<bool> {
-    serde_json::from_str::<Value>(output).ok()?["loggedIn"].as_bool()
+fn signed_in(output: &ProbeOutput) -> Option<bool> {
+    serde_json::from_str::<Value>(&output.stdout).ok()?["loggedIn"].as_bool()
 }
 
 /// An interrupt fires no hook, so these signals are all that we learn of it.

@@ -1,82 +1,128 @@
 //! Claude's command line, managed settings and first-run answers.
 
-use std::time::Duration;
-
+use agentwire_protocol::runner::HookUse;
 use serde_json::{Map, Value, json};
 
-use super::hooks::{GATE_EVENTS, STATE_EVENTS};
-use crate::{GateSetup, Launch, SpawnPlan, StateFile};
+use super::{
+    HOOK_VARIABLES,
+    hooks::{ClaudeHooks, GATE_EVENTS, STATE_EVENTS},
+    project, tools,
+};
+use crate::{Launch, Mount, SpawnPlan, StateFile, variables};
 
 const MANAGED_DIRECTORY: &str = "/etc/claude-code";
 const SETTINGS_FILE: &str = "managed-settings.json";
-/// Our own denial, with its reason, must come before Claude gives up on the hook.
-const HOOK_TIMEOUT_MARGIN: Duration = Duration::from_secs(60);
+const INSTRUCTIONS_FILE: &str = "instructions.md";
 /// Claude remembers an approved API key by this many of its last characters.
 const KEY_TAIL_CHARS: usize = 20;
+/// These would run code in Claude's own `git` and shell, with no tool call.
+const LOADER_VARIABLES: [&str; 4] = ["BASH_ENV", "LD_AUDIT", "LD_LIBRARY_PATH", "LD_PRELOAD"];
 
-pub const ENV: [(&str, &str); 3] = [
+pub const ENV: [(&str, &str); 4] = [
     // With `--add-dir`, this loads the working directory's instructions although its settings are ignored.
     ("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1"),
     // The agent view moves sessions into a daemon, away from this terminal.
     ("CLAUDE_CODE_DISABLE_AGENT_VIEW", "1"),
+    // Some models get no todo tools otherwise.
+    ("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1"),
     // The installation is shared and read-only.
     ("DISABLE_AUTOUPDATER", "1"),
 ];
 
 pub fn plan(launch: &Launch) -> SpawnPlan {
-    let gate = &launch.gate;
+    let Launch { gate, tuning, .. } = launch;
+    let mut plan = SpawnPlan { env: variables(&ENV), state_files: vec![answers(launch)], ..SpawnPlan::default() };
     // Each value is joined to its flag, so that none can be read as a flag.
-    let mut args = vec![
-        "--permission-mode=manual".to_owned(),
-        "--setting-sources=user".to_owned(),
-        format!("--add-dir={}", launch.cwd.display()),
-    ];
-    args.extend(launch.model.map(|model| format!("--model={model}")));
-    args.extend(launch.conversation.map(|conversation| format!("--resume={conversation}")));
-    if !gate.can_mount {
-        args.push(format!("--settings={}", gate.directory.join(SETTINGS_FILE).display()));
+    plan.args.push("--permission-mode=manual".into());
+    // Only managed settings keep a project from loosening the gate, and they need a mount.
+    let loads_project = launch.trusted && (gate.can_mount || tuning.hooks != HookUse::Gate);
+    if !loads_project {
+        plan.args.extend(["--setting-sources=user".into(), format!("--add-dir={}", launch.cwd.display())]);
     }
-    SpawnPlan {
-        args,
-        env: ENV.into(),
-        gate_files: vec![(SETTINGS_FILE, settings(gate).to_string())],
-        gate_mount: gate.can_mount.then_some(MANAGED_DIRECTORY),
-        state_file: Some(StateFile { path: ".claude.json", lock: ".claude.json.lock", defaults: answers(launch) }),
+    if launch.trusted && !loads_project {
+        plan.warnings
+            .push("Without a sandbox the project's Claude settings could undo the gate, so they are ignored.".into());
     }
+    plan.args.extend(launch.model.map(|model| format!("--model={model}")));
+    plan.args.extend(launch.conversation.map(|conversation| format!("--resume={conversation}")));
+    plan.args.extend(launch.fork.then(|| "--fork-session".into()));
+    if let Some(instructions) = &tuning.instructions {
+        plan.gate_files.push((INSTRUCTIONS_FILE.into(), instructions.clone()));
+        plan.args.push(format!("--append-system-prompt-file={}", gate.directory.join(INSTRUCTIONS_FILE).display()));
+        // A resumed conversation would keep the instructions that it began with.
+        plan.args.extend(launch.conversation.map(|_| "--system-prompt-snapshot=off".into()));
+    }
+
+    let settings = settings(launch, loads_project, &mut plan.warnings);
+    plan.gate_files.push((SETTINGS_FILE.into(), settings.to_string()));
+    if gate.can_mount {
+        plan.mounts.push(Mount { source: String::new(), target: MANAGED_DIRECTORY.into() });
+        plan.args.extend(tuning.config_path.as_ref().map(|path| format!("--settings={path}")));
+    } else {
+        plan.args.push(format!("--settings={}", gate.directory.join(SETTINGS_FILE).display()));
+        plan.warnings.extend(tuning.config_path.as_ref().map(|_| "config_path is ignored: it needs a sandbox.".into()));
+    }
+    if tuning.hooks != HookUse::Off {
+        plan.hooks = Some(Box::new(ClaudeHooks { home: launch.home.into() }));
+    }
+    plan
 }
 
-fn settings(gate: &GateSetup) -> Value {
-    // With `args` no shell stands between Claude and the hook.
-    let (program, socket) = (gate.hook_program.to_string_lossy(), gate.socket.to_string_lossy());
-    let hook = json!({"type": "command", "command": program, "args": [socket, "--observe"]});
-    let timeout = (gate.timeout + HOOK_TIMEOUT_MARGIN).as_secs();
-    let blocking_hook =
-        json!({"type": "command", "command": program, "args": [socket], "timeout": timeout, "onFailure": "block"});
+pub fn login(_launch: &Launch) -> SpawnPlan {
+    SpawnPlan { args: vec!["auth".into(), "login".into()], env: variables(&ENV), ..SpawnPlan::default() }
+}
 
-    let entry = |event: &str, hook: &Value| (event.to_owned(), json!([{"hooks": [hook]}]));
-    let gates = GATE_EVENTS.iter().map(|event| entry(event, &blocking_hook));
-    let hooks: Map<_, _> = gates.chain(STATE_EVENTS.iter().map(|event| entry(event, &hook))).collect();
-    json!({
+fn settings(launch: &Launch, loads_project: bool, warnings: &mut Vec<String>) -> Value {
+    let is_gated = launch.tuning.hooks == HookUse::Gate;
+    let mut hooks = our_hooks(launch);
+    if is_gated && loads_project {
+        project::add_hooks(launch, &mut hooks, warnings);
+    }
+    // Any other settings file could set these.
+    let blanked = LOADER_VARIABLES.iter().chain(&HOOK_VARIABLES).map(|name| (*name, ""));
+    let env: Map<_, _> = blanked.chain(ENV).map(|(name, value)| (name.to_owned(), value.into())).collect();
+    let mut settings = json!({
         "hooks": hooks,
         "disableAllHooks": false,
         // Another hook could change a call's input after a person has approved it.
-        "allowManagedHooksOnly": true,
-        "allowManagedPermissionRulesOnly": true,
+        "allowManagedHooksOnly": is_gated,
+        "allowManagedPermissionRulesOnly": is_gated,
         "disableAgentView": true,
         "disableAutoMode": "disable",
         // Commands inside a skill's text would run without being a tool call.
         "disableSkillShellExecution": true,
-        "permissions": {"disableBypassPermissionsMode": "disable"},
-        // These would run code in Claude's own `git` and shell, with no tool call.
-        "env": {"BASH_ENV": "", "LD_AUDIT": "", "LD_LIBRARY_PATH": "", "LD_PRELOAD": ""},
-    })
+        "permissions": {"disableBypassPermissionsMode": "disable", "deny": tools::hidden_by(&launch.tuning.tools)},
+        "env": env,
+    });
+    if loads_project {
+        settings["enableAllProjectMcpServers"] = true.into();
+    }
+    settings
 }
 
-fn answers(launch: &Launch) -> Value {
-    let mut answers = json!({
+fn our_hooks(launch: &Launch) -> Map<String, Value> {
+    let gate = &launch.gate;
+    // With `args` no shell stands between Claude and the hook.
+    let (program, socket) = (gate.hook_program.to_string_lossy(), gate.socket.to_string_lossy());
+    let observer = json!({"type": "command", "command": program, "args": [socket, "--observe"]});
+    let timeout = gate.hook_timeout().as_secs();
+    let blocker =
+        json!({"type": "command", "command": program, "args": [socket], "timeout": timeout, "onFailure": "block"});
+
+    let (gates, states): (&[&str], &[&str]) = match launch.tuning.hooks {
+        HookUse::Gate => (&GATE_EVENTS, &STATE_EVENTS),
+        HookUse::Observe => (&[], &STATE_EVENTS),
+        HookUse::Off => (&[], &[]),
+    };
+    let entry = |event: &str, hook: &Value| (event.to_owned(), json!([{"hooks": [hook]}]));
+    gates.iter().map(|event| entry(event, &blocker)).chain(states.iter().map(|event| entry(event, &observer))).collect()
+}
+
+fn answers(launch: &Launch) -> StateFile {
+    let mut defaults = json!({
         "hasCompletedOnboarding": true,
         "projects": {launch.cwd.to_string_lossy(): {
-            // Safe, since `--setting-sources` keeps out all that trust would load.
+            // In a project that is not trusted, `--setting-sources` keeps out all that this would load.
             "hasTrustDialogAccepted": true,
             // Instructions may not pull in files from outside the working directory.
             "hasClaudeMdExternalIncludesWarningShown": true,
@@ -85,7 +131,7 @@ fn answers(launch: &Launch) -> Value {
     });
     if let Some(key) = launch.variables.get("ANTHROPIC_API_KEY").map(|key| key.trim()) {
         let tail: String = key.chars().skip(key.chars().count().saturating_sub(KEY_TAIL_CHARS)).collect();
-        answers["customApiKeyResponses"] = json!({"approved": [tail]});
+        defaults["customApiKeyResponses"] = json!({"approved": [tail]});
     }
-    answers
+    StateFile { path: ".claude.json", lock: ".claude.json.lock", defaults }
 }

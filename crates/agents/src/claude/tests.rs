@@ -1,12 +1,9 @@
-use std::{
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::time::Instant;
 
 use serde_json::json;
 
 use super::*;
-use crate::{Call, Grants, Hook};
+use crate::{Call, Grants, Hook, Hooks, Request, Sender};
 
 const HOME: &str = "/home/u";
 
@@ -14,20 +11,24 @@ fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/fixtures/claude/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
+fn parse(payload: &[u8]) -> serde_json::Result<Hook> {
+    hooks::ClaudeHooks { home: HOME.into() }.read(payload, Sender::Agent)
+}
+
 fn read(name: &str) -> Hook {
-    Claude.read(&fixture(name), Path::new(HOME)).unwrap()
+    parse(&fixture(name)).unwrap()
 }
 
 fn call_of(hook: Hook) -> Call {
-    match hook {
-        Hook::Call(call) | Hook::Dialog(call) => call,
-        Hook::Events(events) => panic!("expected a call, got {events:?}"),
+    match hook.request {
+        Request::Call(call) | Request::Dialog(call) => call,
+        other => panic!("expected a call, got {other:?}"),
     }
 }
 
 fn tool_use(name: &str, input: &Value) -> Call {
     let payload = json!({"hook_event_name": "PreToolUse", "cwd": "/w", "tool_name": name, "tool_input": input});
-    call_of(Claude.read(payload.to_string().as_bytes(), Path::new(HOME)).unwrap())
+    call_of(parse(payload.to_string().as_bytes()).unwrap())
 }
 
 #[test]
@@ -41,7 +42,7 @@ fn recorded_hooks_become_events() {
         ("stop.background_tasks", vec![Event::Replied(Some("Done.".into()))]),
         ("permission_request.ask_user_question", vec![]),
     ] {
-        assert_eq!(read(name), Hook::Events(events), "{name}");
+        assert_eq!((read(name).events, read(name).request), (events, Request::default()), "{name}");
     }
 }
 
@@ -59,7 +60,7 @@ fn recorded_calls_get_the_common_names() {
         ("ask_user_question", "AskUserQuestion"),
         ("exit_plan_mode", "ExitPlanMode"),
     ] {
-        let Hook::Call(call) = read(&format!("pre_tool_use.{name}")) else { panic!("{name} is not gated") };
+        let Request::Call(call) = read(&format!("pre_tool_use.{name}")).request else { panic!("{name} is not gated") };
         assert_eq!(call.operation, operation);
     }
     let other = tool_use("Skill", &json!({"name": "Read"}));
@@ -112,7 +113,7 @@ fn a_damaged_gate_payload_is_an_error_or_still_a_call() {
             payload.truncate(random.usize(..whole.len()));
         }
         // An empty reply to anything else would let the tool fall through.
-        assert!(matches!(Claude.read(&payload, Path::new(HOME)), Err(_) | Ok(Hook::Call(_))));
+        assert!(matches!(parse(&payload).map(|hook| hook.request), Err(_) | Ok(Request::Call(_))));
     }
 }
 
@@ -160,8 +161,9 @@ fn a_prompt_waits_for_the_input_box() {
 
 #[test]
 fn probes_answer_only_when_certain() {
-    assert_eq!(version("2.1.358 (Claude Code)\n").as_deref(), Some("2.1.358"));
-    assert_eq!(version("Error: the native binary is not installed"), None);
-    assert_eq!(signed_in(r#"{"loggedIn": false, "authMethod": "none"}"#), Some(false));
-    assert_eq!(signed_in("unknown command"), None);
+    let printed = |stdout: &str| ProbeOutput { code: Some(0), stdout: stdout.into(), stderr: String::new() };
+    assert_eq!(printed("2.1.358 (Claude Code)\n").version().as_deref(), Some("2.1.358"));
+    assert_eq!(printed("Error: the native binary is not installed").version(), None);
+    assert_eq!(signed_in(&printed(r#"{"loggedIn": false, "authMethod": "none"}"#)), Some(false));
+    assert_eq!(signed_in(&printed("unknown command")), None);
 }

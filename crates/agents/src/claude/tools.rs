@@ -1,15 +1,27 @@
 //! Claude's tools under their common names, with the paths that they name.
 
-use std::{
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    path::{Component, Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use agentwire_protocol::tool::{self, Details};
+use agentwire_protocol::tool::{self, Details, ToolLimits};
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::{Call, glob};
+use crate::{Call, place::Place, questions};
+
+/// Common names, and Claude's own tools that go by each.
+const TOOLS: [(&str, &[&str]); 12] = [
+    ("Bash", &["Bash"]),
+    ("Read", &["Read"]),
+    ("Write", &["Write"]),
+    ("Edit", &["Edit", "NotebookEdit"]),
+    ("Glob", &["Glob"]),
+    ("Grep", &["Grep"]),
+    ("WebFetch", &["WebFetch"]),
+    ("WebSearch", &["WebSearch"]),
+    ("Task", &["Agent"]),
+    ("TodoWrite", &["TodoWrite", "TaskCreate", "TaskUpdate", "TaskGet", "TaskList"]),
+    ("AskUserQuestion", &["AskUserQuestion"]),
+    ("ExitPlanMode", &["ExitPlanMode"]),
+];
 
 #[derive(Deserialize)]
 pub struct ToolUse {
@@ -21,85 +33,45 @@ pub struct ToolUse {
 
 impl ToolUse {
     pub fn into_call(self, home: &Path) -> Call {
-        let Self { tool_name, tool_input: mut details, tool_use_id: id, cwd } = self;
-        let spelling = BuildHasherDefault::<DefaultHasher>::default().hash_one(&details);
+        let Self { tool_name, tool_input: input, tool_use_id: id, cwd } = self;
+        let (operation, mut details) = common(&tool_name, input.clone());
         let place = Place { cwd: &cwd, home };
-        let (operation, paths) = match tool_name.as_str() {
-            name @ ("Read" | "Write" | "Edit") => (name, place.file(&mut details, "file_path")),
-            "NotebookEdit" => {
-                let paths = place.file(&mut details, "notebook_path");
-                details.insert("file_path".into(), details.get("notebook_path").cloned().unwrap_or_default());
-                ("Edit", paths)
-            }
-            "Glob" => ("Glob", place.search(&mut details, "pattern")),
-            "Grep" => ("Grep", place.search(&mut details, "glob")),
-            "Agent" => ("Task", Some(Vec::new())),
-            "TaskCreate" | "TaskUpdate" | "TaskGet" | "TaskList" => ("TodoWrite", Some(Vec::new())),
-            name if name != "Tool" && tool::is_tool_name(name) => (name, Some(Vec::new())),
-            name => {
-                details = Details::from_iter([("name".into(), name.into()), ("input".into(), details.into())]);
-                ("Tool", None)
-            }
+        let paths = match &*operation {
+            "Read" | "Write" | "Edit" => place.file(&mut details, "file_path"),
+            "Glob" => place.search(&mut details, "pattern"),
+            "Grep" => place.search(&mut details, "glob"),
+            "Tool" => None,
+            _ => Some(Vec::new()),
         };
-        Call { id, operation: operation.to_owned(), details, cwd, paths, spelling }
+        Call { id, operation, details, cwd, paths, input }
     }
 }
 
-struct Place<'a> {
-    cwd: &'a Path,
-    home: &'a Path,
-}
-
-impl Place<'_> {
-    fn file(&self, details: &mut Details, key: &str) -> Option<Vec<PathBuf>> {
-        Some(vec![self.normalise(details.get_mut(key)?)?])
-    }
-
-    /// The directory that is searched, and wherever the patterns under `key` start from there.
-    fn search(&self, details: &mut Details, key: &str) -> Option<Vec<PathBuf>> {
-        let root = match details.get_mut("path") {
-            None | Some(Value::Null) => self.cwd.to_owned(),
-            Some(path) => self.normalise(path)?,
-        };
-        let patterns = match details.get(key) {
-            None | Some(Value::Null) => "",
-            Some(patterns) => patterns.as_str()?,
-        };
-        // Claude may take the text as one pattern or as a list.
-        let words = patterns.split_whitespace();
-        let items = words.clone().filter(|word| !word.contains('{')).flat_map(|word| word.split(','));
-        let mut paths = vec![root.clone()];
-        for pattern in [patterns].into_iter().chain(words).chain(items) {
-            let start = self.expand(glob::literal_start(pattern)?, &root);
-            paths.extend([without_dots(&start), start]);
+/// The operation and its details.
+pub fn common(name: &str, mut input: Details) -> (String, Details) {
+    match name {
+        "AskUserQuestion" => input = questions::common(&input, "multiSelect"),
+        "NotebookEdit" => {
+            let path = input.shift_remove("notebook_path").unwrap_or_default();
+            input.insert("file_path".into(), path);
         }
-        paths.sort();
-        paths.dedup();
-        Some(paths)
+        _ => {}
     }
-
-    /// Rewrites a path as Claude will before it uses it, so that a card shows the file that is meant.
-    fn normalise(&self, value: &mut Value) -> Option<PathBuf> {
-        let path = without_dots(&self.expand(value.as_str()?, self.cwd));
-        *value = path.to_str()?.into();
-        Some(path)
-    }
-
-    fn expand(&self, path: &str, base: &Path) -> PathBuf {
-        let path = Path::new(path.trim());
-        path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest))
+    match TOOLS.iter().find(|(_, own)| own.contains(&name)) {
+        Some((operation, _)) => ((*operation).into(), input),
+        None if name != "Tool" && tool::is_tool_name(name) => (name.into(), input),
+        None => ("Tool".into(), Call::other_tool(name, input)),
     }
 }
 
-/// Drops `.` and `..` by the text alone, as Node does.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            result.pop();
-        } else {
-            result.push(component);
-        }
-    }
-    result
+/// Claude's own tools that these limits rule out whole, so that the model is never offered them.
+pub fn hidden_by(limits: &ToolLimits) -> Vec<&'static str> {
+    let names =
+        |entry: &String, name: &str| entry.split('(').next().is_some_and(|tool| tool.trim().eq_ignore_ascii_case(name));
+    let is_hidden = |name: &str, own: &[&str]| {
+        let is_named = |entry: &String| names(entry, name) || own.iter().any(|own| names(entry, own));
+        let is_left_out = |allowed: &Vec<String>| !allowed.iter().any(|entry| is_named(entry) || entry == "*");
+        limits.denied.iter().any(|entry| entry == name) || limits.allowed.as_ref().is_some_and(is_left_out)
+    };
+    TOOLS.iter().filter(|(name, own)| is_hidden(name, own)).flat_map(|(_, own)| own.iter().copied()).collect()
 }

@@ -1,5 +1,6 @@
 //! The state and the turns of one run, reduced from its events. Time is an argument, so all of it is pure.
 
+mod attention;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,8 @@ use std::{
 
 use agentwire_protocol::api::{Outcome, State, Turn};
 
+use self::attention::Attention;
+pub use self::attention::LastWords;
 use crate::{Adapter, Dialog, Event, Screen};
 
 /// Each is held in memory until its turn.
@@ -40,12 +43,19 @@ pub struct Tracker {
     /// Until the agent is ready: when to stop waiting for that.
     starting_until: Option<Instant>,
     conversation: Option<String>,
+    confirms_prompts: bool,
+    tracks_state: bool,
+    /// Terminal signals are all that there is.
+    is_hookless: bool,
+    preamble: Option<String>,
 
     latest_turn: i32,
     queued: VecDeque<(i32, String)>,
     retry_at: Option<Instant>,
     /// A turn that was typed, and until when the agent may confirm it.
     unconfirmed: Option<(i32, Instant)>,
+    /// When to press Enter for it, and the pause before the next try.
+    enter: Option<(Instant, Duration)>,
     delivered_turn: i32,
     /// Oldest first. A prompt typed ahead of queued ones has no number, since turns end in order.
     open: VecDeque<Option<i32>>,
@@ -57,6 +67,7 @@ pub struct Tracker {
     dialog: Option<Dialog>,
     resting: Option<(Outcome, Instant)>,
     pending_asks: usize,
+    attention: Attention,
 }
 
 impl Tracker {
@@ -65,10 +76,15 @@ impl Tracker {
             adapter,
             starting_until: Some(now + adapter.controls().ready_within),
             conversation,
+            confirms_prompts: adapter.controls().confirms_prompts,
+            tracks_state: adapter.capabilities().state_tracking,
+            is_hookless: false,
+            preamble: None,
             latest_turn: turns_before,
             queued: VecDeque::new(),
             retry_at: None,
             unconfirmed: None,
+            enter: None,
             delivered_turn: turns_before,
             open: VecDeque::new(),
             reply: None,
@@ -77,7 +93,24 @@ impl Tracker {
             dialog: None,
             resting: None,
             pending_asks: 0,
+            attention: Attention::default(),
         }
+    }
+
+    /// For a run of an agent whose hooks are switched off.
+    pub fn go_without_hooks(&mut self) {
+        self.is_hookless = true;
+        self.confirms_prompts &= self.adapter.controls().signals_state;
+        self.tracks_state &= self.adapter.controls().signals_state;
+    }
+
+    /// Text that goes before the first prompt.
+    pub fn set_preamble(&mut self, preamble: Option<String>) {
+        self.preamble = preamble;
+    }
+
+    pub fn tracks_state(&self) -> bool {
+        self.tracks_state
     }
 
     pub fn is_ready(&self) -> bool {
@@ -86,12 +119,13 @@ impl Tracker {
 
     pub fn state(&self) -> State {
         match self.dialog {
-            _ if !self.adapter.capabilities().state_tracking => State::Unknown,
+            _ if !self.tracks_state => State::Unknown,
             _ if self.pending_asks > 0 => State::PendingApproval,
             Some(Dialog::Permission) => State::PendingApproval,
             Some(Dialog::Question) => State::WaitingInput,
             None if !self.is_ready() => State::Unknown,
             None if self.is_occupied() || self.unconfirmed.is_some() => State::Working,
+            None if self.attention.needs_answer => State::WaitingInput,
             None => State::Idle,
         }
     }
@@ -120,7 +154,7 @@ impl Tracker {
 
     /// Whether a new prompt would have to wait for something other than the agent's confirmation.
     pub fn would_queue(&self) -> bool {
-        let agent_is_taken = self.adapter.controls().confirms_prompts && self.is_occupied();
+        let agent_is_taken = self.confirms_prompts && self.is_occupied();
         !self.is_ready() || agent_is_taken || self.unconfirmed.is_some() || !self.queued.is_empty()
     }
 
@@ -133,6 +167,7 @@ impl Tracker {
             return Err(PromptRefused::QueueFull);
         }
         self.latest_turn = self.latest_turn.saturating_add(1);
+        let text = self.preamble.take().map_or_else(|| text.clone(), |preamble| format!("{preamble}\n\n{text}"));
         self.queued.push_back((self.latest_turn, text));
         Ok(self.latest_turn)
     }
@@ -140,22 +175,37 @@ impl Tracker {
     /// Types the prompts whose time has come. `press` says whether the terminal took the keys.
     pub fn type_queued(&mut self, screen: impl Fn() -> Screen, mut press: impl FnMut(String) -> bool, now: Instant) {
         self.retry_at = None;
+        if let Some((_, pause)) = self.enter.take_if(|(at, _)| *at <= now) {
+            let is_safe = self.dialog.is_none();
+            self.enter = self.unconfirmed.map(|_| (now + pause, pause * 2));
+            if is_safe && self.unconfirmed.is_some() {
+                press("\r".into());
+            }
+        }
+        let enter_delay = self.adapter.controls().enter_delay.filter(|_| self.confirms_prompts);
+        let without_enter =
+            |keys: String| if enter_delay.is_some() { keys.trim_end_matches('\r').into() } else { keys };
         while let Some(&(turn, ref text)) = self.queued.front().filter(|_| self.can_type()) {
-            if !self.adapter.prompt_keys(text, &screen()).is_some_and(&mut press) {
+            if !self.adapter.prompt_keys(text, &screen()).map(without_enter).is_some_and(&mut press) {
                 self.retry_at = Some(now + SCREEN_RETRY);
                 return;
             }
             self.queued.pop_front();
             self.unconfirmed = Some((turn, now + CONFIRM_TIMEOUT));
-            if !self.adapter.controls().confirms_prompts {
+            self.enter = enter_delay.map(|delay| (now + delay, delay * 2));
+            if !self.confirms_prompts {
                 self.open_turn();
+                // Nothing will tell of its end.
+                if self.is_hookless {
+                    self.rest(Outcome::Completed, None);
+                }
             }
         }
     }
 
     fn can_type(&self) -> bool {
         let is_free = !self.busy && !self.is_occupied() && self.unconfirmed.is_none();
-        self.is_ready() && (is_free || !self.adapter.controls().confirms_prompts)
+        self.is_ready() && (is_free || !self.confirms_prompts)
     }
 
     /// A gated call began to wait for a person.
@@ -168,14 +218,33 @@ impl Tracker {
     }
 
     pub fn apply(&mut self, event: Event, now: Instant) {
+        if self.is_hookless && matches!(event, Event::Aborted(..) | Event::Resting(_)) {
+            self.starting_until = None;
+        }
         match event {
             Event::Ready => self.starting_until = None,
             Event::Conversation(id) => self.conversation = Some(id),
-            Event::Prompted => self.open_turn(),
+            Event::Prompted => {
+                self.open_turn();
+                // A repeated or late event would otherwise leave a turn open that no signal is going to end.
+                if !self.busy && self.adapter.controls().signals_state {
+                    self.resting = Some((Outcome::Interrupted, now + CONFIRM_TIMEOUT));
+                }
+            }
             Event::Began if self.open.is_empty() => self.open_turn(),
             Event::Began => {}
-            Event::Working => (self.busy, self.dialog, self.resting) = (true, None, None),
-            Event::Blocked(dialog) => (self.busy, self.dialog, self.resting) = (true, Some(dialog), None),
+            Event::Working => {
+                if self.is_hookless && self.open.is_empty() {
+                    self.open_turn();
+                }
+                self.close_dialog(true);
+                (self.busy, self.resting) = (true, None);
+            }
+            Event::Blocked(dialog) => {
+                self.attention.dialog_opened(now);
+                (self.busy, self.dialog, self.resting) = (true, Some(dialog), None);
+            }
+            Event::Answered { call, granted } => self.attention.answered(call, granted),
             Event::Replied(message) => self.reply = message,
             Event::TurnEnded(outcome, message) => {
                 let turn = self.open.pop_front().flatten();
@@ -189,7 +258,10 @@ impl Tracker {
             Event::Aborted(outcome, message) if self.busy => self.rest(outcome, message),
             Event::Aborted(..) => {}
             Event::Resting(outcome) if self.open.is_empty() => self.rest(outcome, None),
-            Event::Resting(outcome) => self.resting = Some((outcome, now + REST_DELAY)),
+            Event::Resting(outcome) => {
+                self.close_dialog(false);
+                self.resting = Some((outcome, now + REST_DELAY));
+            }
         }
     }
 
@@ -197,10 +269,11 @@ impl Tracker {
     pub fn deadline(&self) -> Option<Instant> {
         let timers =
             [self.starting_until, self.retry_at, self.unconfirmed.map(|(_, at)| at), self.resting.map(|(_, at)| at)];
-        timers.into_iter().flatten().min()
+        timers.into_iter().chain([self.enter.map(|(at, _)| at), self.attention.drawn_at]).flatten().min()
     }
 
     pub fn tick(&mut self, now: Instant) {
+        self.attention.drawn_at.take_if(|at| *at <= now);
         self.starting_until.take_if(|until| *until <= now);
         if let Some((outcome, _)) = self.resting.take_if(|(_, at)| *at <= now) {
             // An agent that has answered took the open prompts into that answer.
@@ -221,6 +294,8 @@ impl Tracker {
     }
 
     fn open_turn(&mut self) {
+        self.attention.set_message(None);
+        self.enter = None;
         let turn = if let Some((turn, _)) = self.unconfirmed.take() {
             self.delivered_turn = turn;
             Some(turn)
@@ -240,12 +315,14 @@ impl Tracker {
     fn rest(&mut self, outcome: Outcome, message: Option<String>) {
         let turn = self.open.drain(..).flatten().next_back();
         self.record(turn, outcome, message);
-        (self.busy, self.dialog, self.resting, self.reply) = (false, None, None, None);
+        self.close_dialog(false);
+        (self.busy, self.resting, self.reply) = (false, None, None);
     }
 
     fn record(&mut self, turn: Option<i32>, outcome: Outcome, message: Option<String>) {
         if let Some(n) = turn {
             let message = message.map(|message| message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned());
+            self.attention.set_message(message.clone().filter(|_| outcome == Outcome::Completed));
             self.last_turn = Some(Turn { n, outcome, message });
         }
     }

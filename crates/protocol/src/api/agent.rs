@@ -15,7 +15,29 @@ pub struct Agent {
     /// What stands in the way of a start, with the cure.
     #[schema(required)]
     pub status_message: Option<String>,
+    /// Why its gate cannot be relied on: an agent or a version that was never tested.
+    #[schema(required)]
+    pub unverified: Option<String>,
     pub capabilities: Capabilities,
+    pub sign_in: SignInWays,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SignInWays {
+    pub keys: Vec<KeyField>,
+    /// The agent's own login, which can be run in a terminal.
+    #[schema(required)]
+    pub login_command: Option<String>,
+}
+
+/// A secret that a user can paste.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct KeyField {
+    pub id: String,
+    pub label: String,
+    /// The variable that takes it. Null if it goes into a file of the agent's.
+    #[schema(required)]
+    pub variable: Option<String>,
 }
 
 /// What an agent can do through AgentWire.
@@ -37,4 +59,6 @@ pub struct Capabilities {
     pub transcript_access: bool,
     pub usage_tracking: bool,
     pub remote_approval: bool,
+    /// A decision can carry the answers to its questions.
+    pub answers_questions: bool,
 }

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Capabilities, Choices, SessionType, Timestamp};
+use super::{Capabilities, Choices, SessionType, Timestamp, TodoProgress};
 use crate::word_enum;
 
 /// One agent, or a plain shell, in one terminal.
@@ -42,6 +42,13 @@ pub struct Instance {
     /// The latest turn that has ended.
     #[schema(required)]
     pub last_turn: Option<Turn>,
+    #[schema(required)]
+    pub todos: Option<TodoProgress>,
+    /// Grows when the transcript or the todos change.
+    pub transcript_revision: i64,
+    /// The screen, while it shows a dialog that only the terminal can answer.
+    #[schema(required)]
+    pub dialog: Option<String>,
     pub capabilities: Capabilities,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,

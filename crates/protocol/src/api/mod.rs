@@ -2,6 +2,7 @@
 
 mod account;
 mod agent;
+mod conversation;
 mod event;
 mod instance;
 mod permission;
@@ -13,6 +14,7 @@ mod system;
 
 pub use account::*;
 pub use agent::*;
+pub use conversation::*;
 pub use event::*;
 pub use instance::*;
 pub use permission::*;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Variables;
-use crate::api::{Capabilities, Gate, State, Status, Timestamp, Turn};
+use crate::api::{Capabilities, Gate, State, Status, Timestamp, TodoProgress, Turn};
 use crate::tool::ToolLimits;
 
 /// What is known of an instance before it starts.
@@ -36,6 +36,8 @@ pub struct StartSpec {
     /// Run the project's set-up script first, unless it has succeeded in this worktree.
     pub set_up: bool,
     pub tuning: Tuning,
+    /// Run the agent's own login in its place, with no gate.
+    pub login: bool,
     /// The number of the last turn of earlier runs, or 0.
     pub turns_before: i32,
     /// The instance's own API token.
@@ -76,6 +78,19 @@ pub enum HookUse {
     Off,
 }
 
+impl HookUse {
+    /// What is left of an agent's capabilities.
+    pub fn narrow(self, mut can: Capabilities) -> Capabilities {
+        if self != Self::Gate {
+            (can.remote_approval, can.answers_questions) = (false, false);
+        }
+        if self == Self::Off {
+            (can.hooks, can.todo_tracking, can.transcript_access, can.usage_tracking) = (false, false, false, false);
+        }
+        can
+    }
+}
+
 /// The whole state of one run of an instance, so a repeated or dropped report does no harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -96,4 +111,14 @@ pub struct Report {
     pub last_turn: Option<Turn>,
     /// Set once the agent has a conversation that it could resume.
     pub conversation: Option<String>,
+    pub glance: Glance,
+}
+
+/// The fields of [`crate::api::Instance`] that have these names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Glance {
+    pub todos: Option<TodoProgress>,
+    pub transcript_revision: i64,
+    pub dialog: Option<String>,
 }

@@ -6,8 +6,11 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Report;
-use crate::{api::Timestamp, tool::ToolCall};
+use super::{Report, UsageBatch};
+use crate::{
+    api::Timestamp,
+    tool::{QuestionAnswer, ToolCall},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -18,6 +21,10 @@ pub enum FromRunner {
     Ask(Ask),
     /// The gate no longer waits, and the call did not run.
     Withdraw { ask: Uuid },
+    /// A person answered the agent's own dialog first. Kept until [`ToRunner::Noted`] names the ask.
+    AnsweredInTerminal { ask: Uuid, granted: bool },
+    /// Kept, on disk, until [`ToRunner::Noted`] names the batch. The next one comes only then.
+    Usage(UsageBatch),
     /// Ends what a new link is sent first. Any other instance has ended, and any other ask was withdrawn.
     Synced { live_instances: Vec<Uuid>, waiting_asks: Vec<Uuid> },
     #[serde(other)]
@@ -42,6 +49,9 @@ pub enum ToRunner {
         run: i32,
         revision: i64,
     },
+    Noted {
+        id: Uuid,
+    },
     /// The ask waits for a person.
     Pending {
         ask: Uuid,
@@ -51,6 +61,7 @@ pub enum ToRunner {
         ask: Uuid,
         granted: bool,
         reason: String,
+        answers: Vec<QuestionAnswer>,
     },
     #[serde(other)]
     Unknown,

@@ -7,6 +7,7 @@ mod git;
 mod instance;
 mod link;
 pub mod quiet;
+mod usage;
 pub mod wire;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ pub use git::*;
 pub use instance::*;
 pub use link::*;
 use serde::{Deserialize, Serialize};
+pub use usage::*;
 use uuid::Uuid;
 
 use crate::{api::Person, terminal::Size};
@@ -46,7 +48,9 @@ pub enum Call {
     /// `Vec<String>`: the types of the agents whose programs are there. Nothing is run.
     Installed,
     /// [`Prepared`]: checks that the agent can start, and changes nothing.
-    Prepare { instance: Uuid, agent_type: String, variables: Variables },
+    Prepare { instance: Uuid, agent_type: String, variables: Variables, command: Option<Vec<String>>, login: bool },
+    /// `()`: puts a pasted key into the agent's own file, for a [`crate::api::KeyField`] that has no variable.
+    StoreKey { agent_type: String, key_id: String, key: String },
     /// [`Report`], once the process exists. Readiness follows on the link.
     Start(Box<StartSpec>),
     /// [`crate::api::PromptReceipt`].
@@ -55,6 +59,11 @@ pub enum Call {
     Interrupt { instance: Uuid },
     /// `String`: the last lines of history and screen, also for an ended instance.
     Output { instance: Uuid, lines: usize },
+    /// `Page<`[`crate::api::TranscriptEntry`]`>`, also for an ended instance: the last entries before a position, which
+    /// is an earlier page's `next_cursor`.
+    Transcript { instance: Uuid, before: Option<u64>, limit: u32 },
+    /// `Vec<`[`crate::api::Todo`]`>`, also for an ended instance.
+    Todos { instance: Uuid },
     /// [`Report`], once the whole process tree is gone.
     Stop { instance: Uuid },
     /// `()`: stops the instance and drops what the runner saved of it. Files that it made stay.

@@ -1,12 +1,13 @@
 //! The gate's local end. Whatever goes wrong here closes the connection, and the hook then blocks the call.
 
 mod caller;
+mod dialog;
 mod files;
 mod paths;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use agentwire_agents::{Call, Hook, Verdict};
+use agentwire_agents::{Call, Hook, Request, Verdict};
 use agentwire_protocol::{runner::Ask, tool::ToolCall};
 use anyhow::{Context, bail, ensure};
 use tokio::{
@@ -27,6 +28,9 @@ const MAX_PAYLOAD_BYTES: u32 = 12 << 20;
 const MAX_HELD_BYTES: usize = 128 << 20;
 /// A hook sends its payload as it connects, and reads its reply at once.
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(30);
+/// After an interrupt the hook is held this long, so that the agent sees the key before it sees a denial.
+const INTERRUPT_HOLD: Duration = Duration::from_millis(1500);
+const INTERRUPTED: &str = "The turn was interrupted, so this call did not run.";
 const NO_DECISION: &str = "Nobody approved this call before its deadline, so it expired and did not run.";
 
 pub async fn serve(runner: Arc<Runner>, listener: UnixListener) {
@@ -41,10 +45,9 @@ pub async fn serve(runner: Arc<Runner>, listener: UnixListener) {
     }
 }
 
-async fn serve_hook(runner: &Runner, memory: &Semaphore, mut connection: UnixStream) -> anyhow::Result<()> {
+async fn serve_hook(runner: &Arc<Runner>, memory: &Semaphore, mut connection: UnixStream) -> anyhow::Result<()> {
     let caller = Caller::of(&connection).context("it does not descend from this runner")?;
     let instance = runner.instances.with_root(caller.root).context("it belongs to no instance")?;
-    let hooks = instance.adapter.hooks().context("its instance has no gate")?;
     let _place = instance.waiting_hooks.try_acquire().context("its instance has too many waiting")?;
 
     let length = timeout(TRANSFER_TIMEOUT, connection.read_u32()).await??;
@@ -52,36 +55,47 @@ async fn serve_hook(runner: &Runner, memory: &Semaphore, mut connection: UnixStr
     let _memory = memory.try_acquire_many(length).context("too many large calls are waiting")?;
     let mut payload = vec![0; length as usize];
     timeout(TRANSFER_TIMEOUT, connection.read_exact(&mut payload)).await??;
-    // A parser's message may quote the payload, which must stay out of the log.
-    let hook = hooks.read(&payload, &runner.home.path).ok().context("its payload is malformed")?;
+    let Hook { records, logs, request, .. } = instance.read_hook(caller.agent, &payload)?;
     drop(payload);
+    instance.note(records, logs).await;
 
-    let from_the_agent = instance.greet(caller.agent);
-    let reply = match hook {
-        Hook::Events(events) => {
-            // An agent that the agent runs is gated too, but its turns are not the instance's.
-            if from_the_agent {
-                instance.observe(events);
-            }
+    let reply = match request {
+        Request::Reply(reply) => reply,
+        Request::Dialog(call) => dialog::by_reply(runner, &instance, caller, &call, &mut connection).await?,
+        Request::KeyedDialog(call) => {
+            let answering = dialog::by_keys(runner.clone(), instance.clone(), caller, call);
+            tokio::spawn(async {
+                answering.await.inspect_err(|error| tracing::info!("a dialog got no answer: {error:#}"))
+            });
             String::new()
         }
-        Hook::Dialog(call) if instance.grants().take_dialog(&call, Instant::now().into()) => {
-            hooks.approve_dialog(&call)
+        Request::Call(call) => {
+            let verdict = tokio::select! {
+                biased;
+                () = instance.interrupted.notified() => {
+                    ensure!(timeout(INTERRUPT_HOLD, connection.read_u8()).await.is_err(), "its turn was interrupted");
+                    Verdict::deny(INTERRUPTED)
+                }
+                _ = connection.read_u8() => bail!("it stopped waiting"),
+                () = instance.ended.cancelled() => bail!("its instance has ended"),
+                verdict = decide(runner, &instance, caller, &call, Uuid::now_v7()) => verdict?,
+            };
+            instance.hooks()?.verdict(&call, &verdict)
         }
-        Hook::Dialog(_) => String::new(),
-        Hook::Call(call) => tokio::select! {
-            verdict = decide(runner, &instance, caller, &call) => hooks.verdict(&verdict?),
-            _ = connection.read_u8() => bail!("it stopped waiting"),
-            () = instance.ended.cancelled() => bail!("its instance has ended"),
-        },
     };
     let message = [&u32::try_from(reply.len())?.to_be_bytes(), reply.as_bytes()].concat();
     Ok(timeout(TRANSFER_TIMEOUT, connection.write_all(&message)).await??)
 }
 
-async fn decide(runner: &Runner, instance: &Instance, caller: Caller, call: &Call) -> anyhow::Result<Verdict> {
+async fn decide(
+    runner: &Runner,
+    instance: &Instance,
+    caller: Caller,
+    call: &Call,
+    id: Uuid,
+) -> anyhow::Result<Verdict> {
     if instance.grants().take_restatement(call, Instant::now().into()) {
-        return Ok(Verdict { granted: true, reason: String::new() });
+        return Ok(Verdict::allow(""));
     }
     let deadline = Instant::now() + instance.permission_timeout;
     let expires_at = chrono::Utc::now() + instance.permission_timeout;
@@ -94,7 +108,7 @@ async fn decide(runner: &Runner, instance: &Instance, caller: Caller, call: &Cal
         resolved_paths: timeout_at(deadline, resolving).await??,
         surroundings: None,
     };
-    let ask = runner.outbox.ask(Ask { id: Uuid::now_v7(), instance: instance.id, call: tool_call, expires_at })?;
+    let ask = runner.outbox.ask(Ask { id, instance: instance.id, call: tool_call, expires_at })?;
 
     let mut progress = ask.progress.subscribe();
     let mut shown_as_pending = None;

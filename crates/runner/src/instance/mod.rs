@@ -1,5 +1,8 @@
 //! One run of an instance: its terminal, and the report that follows from all that happens in it.
 
+mod dialog;
+mod journal;
+mod provide;
 mod registry;
 mod start;
 mod supervise;
@@ -9,23 +12,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agentwire_agents::{Adapter, Event, Grants, Screen, Tracker};
+use agentwire_agents::{Adapter, Event, Grants, Hook, Hooks, Screen, Sender, Tracker};
 use agentwire_protocol::{
-    api::{Delivery, Gate, PromptReceipt, State, Status},
-    runner::{Answer, Refusal, RefusalCode, Report},
+    api::{Delivery, Gate, Outcome, PromptReceipt, State, Status},
+    runner::{Answer, Glance, Refusal, RefusalCode, Report},
 };
 use agentwire_pty::Terminal;
-use tokio::sync::{Semaphore, watch};
+use anyhow::Context;
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-pub use self::{registry::Instances, start::adapter_for};
-use crate::{lock, outbox::Outbox};
+pub use self::{provide::Earlier, registry::Instances, start::adapter_for};
+use crate::{journal::JournalHandle, lock, outbox::Outbox};
 
 /// A prompt that the agent has not confirmed by then is answered as `queued`.
 const DELIVERY_WAIT: Duration = Duration::from_secs(5);
 /// Enough of the screen to find an agent's input box, however tall.
 const SCREEN_LINES: usize = 200;
+/// One screen, which holds any dialog.
+const DIALOG_LINES: usize = 40;
+/// Agents that want a second key to confirm an interrupt take it after this long.
+const INTERRUPT_KEY_PAUSE: Duration = Duration::from_millis(700);
 const SILENT_GATE: &str = "The gate has not reported in, so tool calls may be held only by the agent's own prompts.";
 
 pub struct Instance {
@@ -35,6 +43,8 @@ pub struct Instance {
     pub waiting_hooks: Semaphore,
     /// Cancelled once the processes are gone and the final report is saved.
     pub ended: CancellationToken,
+    /// Wakes the calls that wait for a verdict when their turn is interrupted.
+    pub interrupted: Notify,
     stopping: CancellationToken,
     /// The runner's child.
     root: u32,
@@ -44,7 +54,9 @@ pub struct Instance {
     /// What the gate is once it has said hello.
     gate_when_greeted: Gate,
     run: Mutex<Run>,
+    hooks: Option<Mutex<Box<dyn Hooks>>>,
     grants: Mutex<Grants>,
+    journal: Option<JournalHandle>,
     updated: watch::Sender<()>,
 }
 
@@ -73,9 +85,24 @@ impl Instance {
         lock(&self.grants)
     }
 
-    /// Notes that the gate works, and says whether this process is the instance's own agent.
-    pub fn greet(&self, process: u32) -> bool {
-        self.update(|run| *run.agent.get_or_insert(process) == process)
+    pub fn hooks(&self) -> anyhow::Result<MutexGuard<'_, Box<dyn Hooks>>> {
+        self.hooks.as_ref().map(lock).context("its instance has no gate")
+    }
+
+    /// Reads what a hook of this process has sent, and notes that the gate works.
+    pub fn read_hook(&self, process: u32, payload: &[u8]) -> anyhow::Result<Hook> {
+        let is_nested = lock(&self.run).agent.is_some_and(|agent| agent != process);
+        let hook = self.hooks()?.read(payload, if is_nested { Sender::Nested } else { Sender::Agent });
+        // A parser's message may quote the payload, which must stay out of the log.
+        let mut hook = hook.ok().context("its payload is malformed")?;
+        if is_nested {
+            hook.events.clear();
+            hook.records.retain(|record| record.is_spending());
+            hook.logs.iter_mut().for_each(|log| log.subagent = true);
+        }
+        lock(&self.run).agent.get_or_insert(process);
+        self.observe(std::mem::take(&mut hook.events));
+        Ok(hook)
     }
 
     pub fn observe(&self, events: Vec<Event>) {
@@ -98,13 +125,23 @@ impl Instance {
         Ok(PromptReceipt { delivery: if is_delivered() { Delivery::Delivered } else { Delivery::Queued }, turn })
     }
 
-    pub fn interrupt(&self) -> Answer<Report> {
-        // To an idle agent the key means something else, such as "open a menu".
-        if !self.adapter.capabilities().state_tracking || lock(&self.run).tracker.is_occupied() {
-            let key = self.adapter.controls().interrupt_key;
+    pub async fn interrupt(&self) -> Answer<Report> {
+        let controls = self.adapter.controls();
+        self.interrupted.notify_waiters();
+        for (position, &key) in controls.interrupt_keys.iter().enumerate() {
+            if position > 0 {
+                tokio::time::sleep(INTERRUPT_KEY_PAUSE).await;
+            }
+            // To an idle agent the key means something else, such as "open a menu".
+            if self.update(|run| run.tracker.tracks_state() && !run.tracker.is_occupied()) {
+                break;
+            }
             self.terminal.type_bytes(key.into()).map_err(|_| {
                 Refusal::new(RefusalCode::LimitReached, "The program is not reading its input: stop the instance.")
             })?;
+        }
+        if !controls.signals_state {
+            self.observe(vec![Event::Resting(Outcome::Interrupted)]);
         }
         Ok(self.report())
     }
@@ -115,8 +152,12 @@ impl Instance {
         self.report()
     }
 
-    /// Makes a change, does what is then due, and reports the result if it is news.
     fn update<T>(&self, change: impl FnOnce(&mut Run) -> T) -> T {
+        self.update_with(change, |_| ())
+    }
+
+    /// Makes a change, does what is then due, and reports the result if it is news.
+    fn update_with<T>(&self, change: impl FnOnce(&mut Run) -> T, amend: impl FnOnce(&mut Report)) -> T {
         let mut run = lock(&self.run);
         let result = change(&mut run);
         if run.report.status.is_live() {
@@ -126,7 +167,8 @@ impl Instance {
                 || Screen { text: self.terminal.text(SCREEN_LINES), bracketed_paste: self.terminal.bracketed_paste() };
             let press = |keys: String| !self.stopping.is_cancelled() && self.terminal.type_bytes(keys.into()).is_ok();
             run.tracker.type_queued(screen, press, now);
-            let report = self.next_report(&run);
+            let mut report = self.next_report(&run);
+            amend(&mut report);
             if run.revise(report) {
                 self.outbox.report(run.report.clone());
             }
@@ -139,11 +181,14 @@ impl Instance {
     fn next_report(&self, run: &Run) -> Report {
         let Run { tracker, report, agent } = run;
         let mut warnings: Vec<_> = report.warnings.iter().filter(|warning| *warning != SILENT_GATE).cloned().collect();
-        let gate_is_silent = self.adapter.identity().gated && agent.is_none();
+        let gate_is_silent = matches!(self.gate_when_greeted, Gate::Enforced | Gate::Unverified) && agent.is_none();
         if gate_is_silent && tracker.is_ready() {
             warnings.push(SILENT_GATE.into());
         }
+        let screen = || self.terminal.text(DIALOG_LINES).trim_matches('\n').to_owned();
+        let dialog = tracker.needs_terminal().then(|| report.glance.dialog.clone().unwrap_or_else(screen));
         Report {
+            glance: Glance { dialog, ..report.glance.clone() },
             status: if tracker.is_ready() { Status::Running } else { Status::Starting },
             state: tracker.state(),
             gate: if gate_is_silent { Gate::Unverified } else { self.gate_when_greeted },
@@ -185,9 +230,10 @@ pub fn first_report(instance: Uuid, run: i32) -> Report {
         latest_turn: 0,
         last_turn: None,
         conversation: None,
+        glance: Glance::default(),
     }
 }
 
-fn failed(action: &str, error: impl Into<anyhow::Error>) -> Refusal {
+pub fn failed(action: &str, error: impl Into<anyhow::Error>) -> Refusal {
     Refusal::new(RefusalCode::Failed, format!("Cannot {action}: {:#}.", error.into()))
 }

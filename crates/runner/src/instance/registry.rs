@@ -69,7 +69,7 @@ impl Instances {
     }
 
     /// Makes starting, stopping and forgetting one instance take turns.
-    pub(super) async fn claim(&self, id: Uuid) -> OwnedMutexGuard<()> {
+    pub async fn claim(&self, id: Uuid) -> OwnedMutexGuard<()> {
         let claim = {
             let mut claims = lock(&self.claims);
             claims.retain(|_, claim| claim.strong_count() > 0);
@@ -106,6 +106,7 @@ impl Runner {
             instance.stop().await;
         }
         self.outbox.forget(id);
+        self.journals.forget(id).await.map_err(|error| failed("remove the transcript", error))?;
         self.store.forget(id).await.map_err(|error| failed("remove the saved screen", error))
     }
 

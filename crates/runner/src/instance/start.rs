@@ -2,38 +2,29 @@
 
 use std::{
     ffi::OsString,
-    fs, io,
-    path::Path,
     sync::{Arc, Mutex},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use agentwire_agents::{Adapter, GateSetup, Launch, SpawnPlan, Tracker};
+use agentwire_agents::{Adapter, LoginTerminal, SpawnPlan, Tracker};
 use agentwire_protocol::{
     api::Gate,
-    runner::{Answer, Refusal, RefusalCode, Report, StartSpec},
+    runner::{Answer, HookUse, Refusal, RefusalCode, Report, StartSpec},
 };
 use agentwire_pty::{Command, Terminal};
 use agentwire_sandbox::inside::Nest;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{Instance, Run, failed, first_report, supervise::supervise};
-use crate::{
-    Runner,
-    files::{make_empty_directory, off_thread},
-    probes::Installed,
+use super::{
+    Instance, Run, failed, first_report,
+    provide::{Provided, permission_timeout},
+    supervise::supervise,
 };
+use crate::{Runner, files::off_thread, journal::JournalHandle, probes::Installed};
 
 /// More than an agent and its subagents run side by side.
 const MAX_WAITING_HOOKS: usize = 64;
-
-/// An adapter's plan, with its files in place.
-struct Provided {
-    plan: SpawnPlan,
-    conversation: Option<String>,
-    warnings: Vec<String>,
-}
 
 pub fn adapter_for(agent_type: &str) -> Answer<&'static dyn Adapter> {
     agentwire_agents::find(agent_type).ok_or_else(|| {
@@ -54,72 +45,41 @@ impl Runner {
             }
             live.stop().await;
         }
-        let installed = self.startable(adapter, &spec.variables).await?;
-        let (runner, for_thread) = (self.clone(), spec.clone());
-        let provided = off_thread(move || runner.provide(adapter, &for_thread)).await;
-        let provided = provided.map_err(|error| failed("prepare the working directory", error))?;
+        let installed = self.startable(adapter, &spec.variables, spec.tuning.command.as_deref(), spec.login).await?;
+        let (runner, for_thread, can) = (self.clone(), spec.clone(), installed.capabilities);
+        let provided = off_thread(move || Ok(runner.provide(adapter, &for_thread, can))).await;
+        let mut provided = provided.map_err(|error| failed("prepare the instance", error))??;
+        let mut journal = None;
+        if !spec.login && adapter.transcripts().is_some() {
+            let begun = self.journals.begin(spec.instance, adapter, provided.earlier.clone()).await;
+            let warn = |error| provided.plan.warnings.push(format!("Transcript and usage cannot be kept: {error}."));
+            journal = begun.map_err(warn).ok();
+        }
         self.instances.check_room()?;
-        self.spawn(adapter, spec, &installed, provided).map_err(|error| failed("start the instance", error))
-    }
-
-    fn provide(&self, adapter: &dyn Adapter, spec: &StartSpec) -> io::Result<Provided> {
-        let mut warnings = Vec::new();
-        fs::create_dir_all(&spec.path)?;
-        // A damaged home must not keep out the shell that would repair it.
-        if let Err(error) = self.home.make_xdg_directories() {
-            warnings.push(format!("The XDG directories could not be made: {error}."));
-        }
-        let can_resume = |id: &String| adapter.transcript(id).is_some_and(|file| self.home.has_transcript(&file));
-        let conversation = spec.conversation.clone().filter(can_resume);
-        if conversation != spec.conversation {
-            warnings.push("The earlier conversation was not found, so this is a new one.".into());
-        }
-
-        let directory = self.gate_files.directory(spec.instance);
-        let plan = adapter.plan(&Launch {
-            cwd: &spec.path,
-            model: spec.model.as_deref(),
-            conversation: conversation.as_deref(),
-            variables: &spec.variables,
-            gate: GateSetup {
-                hook_program: &self.gate_files.hook_program,
-                socket: &self.gate_files.socket,
-                directory: &directory,
-                can_mount: self.boot.sandboxed,
-                timeout: permission_timeout(spec),
-            },
-        });
-        if !plan.gate_files.is_empty() {
-            make_empty_directory(&directory)?;
-            plan.gate_files.iter().try_for_each(|(name, content)| fs::write(directory.join(name), content))?;
-        }
-        if let Some(file) = &plan.state_file
-            && let Err(error) = self.home.fill_state_file(file)
-        {
-            warnings.push(format!("~/{} was left as it is ({error}), so the agent may open with a dialog.", file.path));
-        }
-        Ok(Provided { plan, conversation, warnings })
+        self.spawn(adapter, spec, &installed, provided, journal).map_err(|error| failed("start the instance", error))
     }
 
     fn spawn(
         self: &Arc<Self>,
-        adapter: &'static dyn Adapter,
+        agent: &'static dyn Adapter,
         spec: StartSpec,
         installed: &Installed,
-        Provided { plan, conversation, mut warnings }: Provided,
+        Provided { mut plan, earlier, preamble }: Provided,
+        journal: Option<JournalHandle>,
     ) -> anyhow::Result<Report> {
+        let adapter = if spec.login { &LoginTerminal } else { agent };
+        let (hooks, mut warnings) = (plan.hooks.take(), std::mem::take(&mut plan.warnings));
+        let conversation = earlier.filter(|earlier| !earlier.forked).map(|earlier| earlier.id);
         let mut tracker = Tracker::new(adapter, spec.turns_before, conversation, Instant::now());
+        if adapter.capabilities().hooks && hooks.is_none() {
+            tracker.go_without_hooks();
+        }
+        tracker.set_preamble(preamble);
         spec.prompt.clone().map(|prompt| tracker.submit(prompt)).transpose()?;
-        let (terminal, root, signals) = Terminal::spawn(self.command(adapter, &spec, &installed.program, plan)?)?;
+        let (terminal, root, signals) = Terminal::spawn(self.command(agent, &spec, installed, plan)?)?;
         let tree = self.boot.tree(root)?;
 
-        let doubts = self.doubts_about_gate(adapter, installed);
-        let gate_when_greeted = match (adapter.identity().gated, doubts.is_empty()) {
-            (false, _) => Gate::None,
-            (true, false) => Gate::Unverified,
-            (true, true) => Gate::Enforced,
-        };
-        warnings.extend(doubts);
+        let gate_when_greeted = self.gate(adapter, spec.tuning.hooks, installed, &mut warnings);
         let report = Report { warnings, ..first_report(spec.instance, spec.run) };
         let instance = Arc::new(Instance {
             id: spec.instance,
@@ -127,6 +87,7 @@ impl Runner {
             permission_timeout: permission_timeout(&spec),
             waiting_hooks: Semaphore::new(MAX_WAITING_HOOKS),
             ended: CancellationToken::new(),
+            interrupted: Notify::new(),
             stopping: CancellationToken::new(),
             root,
             turns_before: spec.turns_before,
@@ -134,7 +95,9 @@ impl Runner {
             outbox: self.outbox.clone(),
             gate_when_greeted,
             run: Mutex::new(Run { tracker, report, agent: None }),
+            hooks: hooks.map(Mutex::new),
             grants: Mutex::default(),
+            journal,
             updated: watch::Sender::new(()),
         });
         instance.update(|_| ());
@@ -147,37 +110,35 @@ impl Runner {
         &self,
         adapter: &dyn Adapter,
         spec: &StartSpec,
-        program: &Path,
+        installed: &Installed,
         plan: SpawnPlan,
     ) -> anyhow::Result<Command> {
         let mut env = self.home.environment(adapter, &spec.variables);
-        let id = spec.instance.to_string();
-        let own = [("AGENTWIRE_INSTANCE_ID", id.as_str()), ("AGENTWIRE_TOKEN", spec.token.as_str())];
-        env.extend(plan.env.into_iter().chain(own).map(|(name, value)| (name.into(), value.into())));
-        let argv = [program.into()].into_iter().chain(plan.args.into_iter().map(OsString::from)).collect();
-        let mount = plan.gate_mount.map(|target| (self.gate_files.directory(spec.instance), target.into()));
-        let nested = self.boot.nest(Nest { argv, env, cwd: spec.path.clone(), read_only: Vec::from_iter(mount) })?;
+        let own = [("AGENTWIRE_INSTANCE_ID", spec.instance.to_string()), ("AGENTWIRE_TOKEN", spec.token.clone())];
+        env.extend(plan.env.into_iter().chain(own.map(|(name, value)| (name.into(), value))));
+        let words = |words: Vec<String>| words.into_iter().map(OsString::from);
+        let argv = words(plan.wrapper).chain(installed.command.clone()).chain(words(plan.args)).collect();
+        let directory = self.gate_files.directory(spec.instance);
+        let read_only = plan.mounts.into_iter().map(|mount| (directory.join(mount.source), mount.target)).collect();
+        let nested = self.boot.nest(Nest { argv, env, cwd: spec.path.clone(), read_only })?;
         Ok(Command { argv: nested.argv, env: nested.env, cwd: spec.path.clone() })
     }
 
-    /// Why the gate could not be called enforced, even once it has said hello.
-    fn doubts_about_gate(&self, adapter: &dyn Adapter, installed: &Installed) -> Vec<String> {
-        let identity = adapter.identity();
-        let mut doubts = Vec::new();
-        if let Some(tested) = &identity.package
-            && installed.version.as_deref() != Some(tested.version)
-        {
-            let version = installed.version.as_deref().unwrap_or("of an unknown version");
-            let name = identity.display_name;
-            doubts.push(format!("{name} {version} is untested: the gate is verified only with {}.", tested.version));
+    /// What the gate is once it has said hello. `warnings` gets each reason why that is less than enforced.
+    fn gate(&self, adapter: &dyn Adapter, hooks: HookUse, installed: &Installed, warnings: &mut Vec<String>) -> Gate {
+        if !adapter.identity().gated {
+            return Gate::None;
         }
-        if identity.gated && !self.boot.sandboxed {
+        let mut doubts = Vec::from_iter(adapter.identity().doubt(installed.version.as_deref()));
+        if hooks == HookUse::Gate && !self.boot.sandboxed {
             doubts.push("There is no sandbox, so the agent could change its own gate.".into());
         }
-        doubts
+        let gate = match hooks {
+            HookUse::Gate if doubts.is_empty() => Gate::Enforced,
+            HookUse::Gate => Gate::Unverified,
+            HookUse::Observe | HookUse::Off => Gate::Native,
+        };
+        warnings.extend(doubts);
+        gate
     }
-}
-
-fn permission_timeout(spec: &StartSpec) -> Duration {
-    Duration::from_secs(spec.permission_timeout_seconds.into())
 }

@@ -35,6 +35,7 @@ pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Si
         instance.stop_when_asked(&tree, &exited),
         instance.save_reports(store, &exited),
         instance.save_screens(store, &exited),
+        instance.keep_journal(&exited),
     );
 
     let report = instance.finish(code);
@@ -66,8 +67,13 @@ impl Instance {
                 // Signals that were printed before the exit still count.
                 biased;
                 Some(signal) = signals.recv() => {
-                    if let Signal::Osc { code, payload } = signal {
-                        self.observe(self.adapter.read_osc(code, &payload));
+                    let events = match signal {
+                        Signal::Osc { code, payload } => self.adapter.read_osc(code, &payload),
+                        Signal::Title(title) => self.adapter.read_title(&title),
+                        Signal::Submitted => Vec::new(),
+                    };
+                    if !events.is_empty() {
+                        self.observe(events);
                     }
                 }
                 code = &mut exit => break code,

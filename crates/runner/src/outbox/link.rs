@@ -1,6 +1,9 @@
 //! One server's view of the outbox.
 
-use std::{collections::HashMap, io};
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+};
 
 use agentwire_protocol::runner::{
     FromRunner,
@@ -42,6 +45,7 @@ pub async fn serve_link(outbox: &Outbox, wire: Wire<UnixStream>, on_recorded: im
 struct Sent {
     sequence: u64,
     asks: HashMap<Uuid, watch::Receiver<Progress>>,
+    notices: HashSet<Uuid>,
     synced: bool,
 }
 
@@ -49,6 +53,11 @@ impl Sent {
     /// All that this link has not been told yet.
     fn catch_up(&mut self, held: &Held) -> io::Result<Vec<Frame>> {
         let mut frames = Vec::new();
+        // These come first, since an ask that was answered in the terminal is withdrawn as well.
+        self.notices.retain(|id| held.notices.contains_key(id));
+        for (_, notice) in held.notices.iter().filter(|(id, _)| self.notices.insert(**id)) {
+            frames.push(Frame::json(notice)?);
+        }
         for (ask, progress) in self.asks.extract_if(|ask, _| !held.asks.contains_key(ask)) {
             if *progress.borrow() == Progress::Withdrawn {
                 frames.push(Frame::json(&FromRunner::Withdraw { ask })?);

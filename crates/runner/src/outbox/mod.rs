@@ -14,12 +14,15 @@ use std::{
 };
 
 use agentwire_agents::Verdict;
-use agentwire_protocol::runner::{Ask, FromRunner, Report, ToRunner, wire::Frame};
+use agentwire_protocol::runner::{Ask, FromRunner, Report, ToRunner, UsageBatch, wire::Frame};
 pub use link::serve_link;
 use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::lock;
+
+/// Each stands for a person who answered a dialog while the server was away.
+const MAX_NOTICES: usize = 10_000;
 
 #[derive(Clone, Default)]
 pub struct Outbox {
@@ -35,6 +38,8 @@ struct Held {
     live_instances: HashSet<Uuid>,
     /// In the order of their ids, which is that of time.
     asks: BTreeMap<Uuid, HeldAsk>,
+    /// Kept until the server has noted them.
+    notices: BTreeMap<Uuid, FromRunner>,
 }
 
 struct HeldAsk {
@@ -75,6 +80,20 @@ impl Outbox {
         lock(&self.held).reports.remove(&instance);
     }
 
+    pub fn answered_in_terminal(&self, ask: Uuid, granted: bool) {
+        if lock(&self.held).notices.len() < MAX_NOTICES {
+            self.change(|held| held.notices.insert(ask, FromRunner::AnsweredInTerminal { ask, granted }));
+        }
+    }
+
+    /// Returns once a server has recorded it.
+    pub async fn usage(&self, batch: UsageBatch) {
+        let id = batch.id;
+        self.change(|held| held.notices.insert(id, FromRunner::Usage(batch)));
+        // The sender is a field of `self`.
+        let _ = self.changed.subscribe().wait_for(|()| !lock(&self.held).notices.contains_key(&id)).await;
+    }
+
     /// Fails for an ask that no link could carry.
     pub fn ask(&self, ask: Ask) -> io::Result<OpenAsk> {
         let id = ask.id;
@@ -96,9 +115,13 @@ impl Outbox {
                 let (_, report) = held.reports.remove(&instance)?;
                 return (!report.status.is_live()).then_some(instance);
             }
+            ToRunner::Noted { id } => {
+                drop(held);
+                self.change(|held| held.notices.remove(&id));
+            }
             ToRunner::Pending { ask } => advance(&held.asks.get(&ask)?.progress, Progress::Pending),
-            ToRunner::Verdict { ask, granted, reason } => {
-                advance(&held.asks.get(&ask)?.progress, Progress::Settled(Verdict { granted, reason }));
+            ToRunner::Verdict { ask, granted, reason, answers } => {
+                advance(&held.asks.get(&ask)?.progress, Progress::Settled(Verdict { granted, reason, answers }));
             }
             ToRunner::Unknown => {}
         }

@@ -52,7 +52,7 @@ async fn only_an_abandoned_ask_is_withdrawn_and_the_first_verdict_stands() {
     while !matches!(next(&mut link).await, FromRunner::Synced { .. }) {}
 
     for granted in [false, true] {
-        outbox.receive(ToRunner::Verdict { ask: decided.id, granted, reason: "no".into() });
+        outbox.receive(ToRunner::Verdict { ask: decided.id, granted, reason: "no".into(), answers: Vec::new() });
     }
     assert_eq!(*decided.progress.borrow(), Progress::Settled(Verdict::deny("no")));
     let abandoned_id = abandoned.id;

@@ -20,7 +20,7 @@ use crate::{
     authorize::RunnerOf,
     error::{Code, Error, Result},
     store::{
-        instances,
+        endings, instances,
         permissions::{self, Abandoned},
     },
 };
@@ -75,18 +75,25 @@ impl Link {
                 let answer = match self.ask(&ask).await {
                     Err(error) if error.code != Code::DatabaseUnavailable => {
                         tracing::warn!(instance = %ask.instance, "denied a call that could not be asked: {error}");
-                        ToRunner::Verdict { ask: ask.id, granted: false, reason: error.detail }
+                        ToRunner::Verdict { ask: ask.id, granted: false, reason: error.detail, answers: Vec::new() }
                     }
                     other => other?,
                 };
                 self.send(answer).await
             }
-            FromRunner::Withdraw { ask } => permissions::withdraw(db, self.runner, Abandoned::One(ask)).await,
+            FromRunner::Withdraw { ask } => {
+                permissions::withdraw(db, self.runner, Abandoned::One(ask)).await?;
+                endings::correct(db, self.runner, ask, false).await
+            }
+            FromRunner::AnsweredInTerminal { ask, granted } => {
+                endings::answered_in_terminal(db, self.runner, ask, granted).await?;
+                self.send(ToRunner::Noted { id: ask }).await
+            }
             FromRunner::Synced { live_instances, waiting_asks } => {
                 instances::end_all_but(db, self.runner, &live_instances).await?;
                 permissions::withdraw(db, self.runner, Abandoned::AllBut(&waiting_asks)).await
             }
-            FromRunner::Unknown => Ok(()),
+            FromRunner::Usage(_) | FromRunner::Unknown => Ok(()),
         }
     }
 
@@ -137,7 +144,7 @@ impl Link {
 }
 
 fn granted_by(ask: Uuid, who: &str) -> ToRunner {
-    ToRunner::Verdict { ask, granted: true, reason: format!("Allowed by {who}.") }
+    ToRunner::Verdict { ask, granted: true, reason: format!("Allowed by {who}."), answers: Vec::new() }
 }
 
 fn verdict(request: &PermissionRequest) -> ToRunner {
@@ -150,5 +157,5 @@ fn verdict(request: &PermissionRequest) -> ToRunner {
         (RequestStatus::Expired, _) => "Nobody approved this call before its request expired.".to_owned(),
         (RequestStatus::Cancelled | RequestStatus::Pending, _) => "The request for this call was cancelled.".to_owned(),
     };
-    ToRunner::Verdict { ask: request.id, granted: false, reason }
+    ToRunner::Verdict { ask: request.id, granted: false, reason, answers: Vec::new() }
 }

@@ -5,7 +5,7 @@ use agentwire_protocol::{
         Capabilities, Choices, Gate, Instance, Location, Mode, Page, Preview, SessionType, State, Status, Timestamp,
         Turn,
     },
-    runner::Report,
+    runner::{Glance, Report},
     tool::ToolLimits,
 };
 use serde_json::json;
@@ -65,6 +65,7 @@ pub struct InstanceRow {
     pub turns_before: i32,
     pub latest_turn: i32,
     last_turn: Option<Json<Turn>>,
+    glance: Json<Glance>,
     pub conversation: Option<String>,
     created_at: Timestamp,
 }
@@ -101,6 +102,7 @@ impl InstanceRow {
 impl From<InstanceRow> for Instance {
     fn from(row: InstanceRow) -> Self {
         let adapter = agentwire_agents::find(&row.agent_type);
+        let Glance { todos, transcript_revision, dialog } = row.glance.0;
         Self {
             id: row.id,
             name: row.name,
@@ -124,6 +126,9 @@ impl From<InstanceRow> for Instance {
             state_since: row.state_since,
             exit_code: row.exit_code,
             last_turn: row.last_turn.map(|turn| turn.0),
+            todos,
+            transcript_revision,
+            dialog: dialog.filter(|_| row.status.0.is_live()),
             capabilities: row.capabilities.0,
             created_at: row.created_at,
         }
@@ -139,7 +144,7 @@ macro_rules! select_instances {
                       project_id, branch, base, sets_up, forked_from, start_warnings,
                       capabilities AS "capabilities: _", run, status AS "status: _", status_message,
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
-                      latest_turn, last_turn AS "last_turn: _", conversation, created_at
+                      latest_turn, last_turn AS "last_turn: _", glance AS "glance: _", conversation, created_at
                FROM instances WHERE owner_id = $1 AND deleted_at IS NULL "# + $filter
             $(, $argument)*
         )
@@ -297,7 +302,7 @@ fn short(text: &str) -> String {
 pub async fn delete(db: &PgPool, on: &OnInstance<DriveInstances>) -> Result<()> {
     let mut transaction = db.begin().await?;
     sqlx::query!(
-        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL WHERE id = $1",
+        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL, glance = '{}' WHERE id = $1",
         on.row().id
     )
     .execute(&mut *transaction)
@@ -324,10 +329,15 @@ pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()>
         let message = turn.message.as_ref().map(|text| text.chars().take(MAX_MESSAGE_CHARS).collect());
         json_text(&Turn { message, ..*turn })
     });
+    let mut glance = report.glance.clone();
+    for text in glance.dialog.iter_mut().chain(glance.todos.iter_mut().flat_map(|todos| &mut todos.current)) {
+        *text = short(text);
+    }
     sqlx::query!(
         "UPDATE instances SET revision = $4, status = $5, status_message = $6, state = $7, state_since = $8, gate = $9,
                               warnings = $10, exit_code = $11, latest_turn = greatest(latest_turn, $12),
-                              last_turn = coalesce($13::text::json, last_turn), conversation = coalesce($14, conversation)
+                              last_turn = coalesce($13::text::json, last_turn), conversation = coalesce($14, conversation),
+                              glance = $15::text::json
          WHERE owner_id = $1 AND id = $2 AND run = $3 AND revision < $4 AND deleted_at IS NULL",
         runner.owner_id(),
         report.instance,
@@ -343,6 +353,7 @@ pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()>
         report.latest_turn,
         last_turn.transpose()?,
         report.conversation.as_deref().map(short),
+        json_text(&glance)?,
     )
     .execute(db)
     .await?;

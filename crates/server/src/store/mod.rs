@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod credentials;
+pub mod endings;
 pub mod git_tokens;
 pub mod housekeeping;
 pub mod idempotency;
