@@ -1,74 +1,76 @@
-//! The decision on a tool call, free of I/O: reading inside the working directory is allowed, and the rest asks.
+//! The decision on a tool call, free of I/O.
+//!
+//! A runner answers [`lookups`] about the paths that a call names and sends the answers along with it. The server
+//! then calls [`decide`], which needs nothing else.
 
-use std::path::{Component, Path};
+mod access;
+mod case;
+mod damage;
+mod decide;
+mod offers;
+mod options;
+mod paths;
+mod programs;
+mod read_only;
+mod roles;
+mod rules;
+mod search;
+mod shell;
+mod survey;
+mod wildcard;
 
-use agentwire_protocol::tool::ToolCall;
+use std::path::{Path, PathBuf};
 
-const READING_TOOLS: [&str; 3] = ["Read", "Glob", "Grep"];
+use agentwire_protocol::{
+    api::{Mode, Offer, Ruling},
+    surroundings::{Found, Reach, Surroundings},
+    tool::{ToolCall, ToolLimits},
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ruling {
-    Allow { rule: &'static str },
-    Ask,
-}
+use self::case::{ASSUMED_HOME, Case};
+pub use self::{
+    rules::{MAX_PATTERNS_BYTES, RuleError, RuleSet, Source, describe},
+    survey::{Watch, lookups, unwatched},
+    wildcard::Wildcard,
+};
+
+/// The rule of a ruling that asks only because nothing allows the call.
+pub const ASKED_BY_DEFAULT: &str = "mode:prompted";
+
+/// In any order.
+pub type Rules<'a> = [&'a RuleSet];
 
 pub struct Context<'a> {
+    pub mode: Mode,
     /// The instance's working directory. A request without an instance has none.
     pub worktree: Option<&'a Path>,
+    pub tools: &'a ToolLimits,
 }
 
-pub fn decide(call: &ToolCall, context: &Context<'_>) -> Ruling {
-    if READING_TOOLS.contains(&call.operation.as_str()) && stays_in_worktree(call, context) {
-        Ruling::Allow { rule: "read-in-worktree" }
-    } else {
-        Ruling::Ask
-    }
+pub fn decide(call: &ToolCall, context: &Context<'_>, rules: &Rules<'_>) -> Ruling {
+    decide::decide(&Case::new(call, context.worktree), context, rules)
 }
 
-fn stays_in_worktree(call: &ToolCall, context: &Context<'_>) -> bool {
-    let (Some(worktree), Some(paths)) = (context.worktree, &call.resolved_paths) else {
-        return false;
+/// The ruling of damage control alone, which allows all that it has nothing against.
+pub fn damage_control(call: &ToolCall, worktree: &Path) -> Ruling {
+    decide::by_damage_control(&Case::new(call, Some(worktree)))
+}
+
+/// For a call that asks: rules that would each allow it from now on, the more useful one first.
+pub fn offers(call: &ToolCall, context: &Context<'_>, rules: &Rules<'_>) -> Vec<Offer> {
+    offers::offers(&Case::new(call, context.worktree), context, rules)
+}
+
+/// A shell line in a made-up worktree without symlinks or protected files, and that worktree.
+pub fn imagined(command: &str) -> (ToolCall, &'static Path) {
+    let worktree = Path::new("/home/user/project");
+    let mut call = ToolCall::shell(command, Some(worktree.into()));
+    let answer = |lookup: agentwire_protocol::surroundings::Lookup| {
+        let path = PathBuf::from(paths::Spot::pattern(&lookup.pattern).to_string());
+        let protected = (lookup.reach == Reach::Search && path.starts_with(worktree)).then(Vec::new);
+        (lookup, Found { paths: vec![path], protected })
     };
-    let inside = |path: &Path| path.starts_with(worktree) && path.components().all(|part| part != Component::ParentDir);
-    !paths.is_empty() && paths.iter().all(|path| inside(path))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn allowed(operation: &str, paths: Option<&[&str]>, worktree: Option<&str>) -> bool {
-        let call = ToolCall {
-            operation: operation.into(),
-            details: Default::default(),
-            cwd: None,
-            resolved_paths: paths.map(|paths| paths.iter().map(Into::into).collect()),
-            surroundings: None,
-        };
-        decide(&call, &Context { worktree: worktree.map(Path::new) }) != Ruling::Ask
-    }
-
-    #[test]
-    fn reading_inside_the_worktree_is_allowed() {
-        assert!(allowed("Read", Some(&["/w/app/src/main.rs"]), Some("/w/app")));
-        assert!(allowed("Grep", Some(&["/w/app"]), Some("/w/app")));
-    }
-
-    #[test]
-    fn everything_else_asks() {
-        for (operation, paths) in [
-            ("Write", Some(&["/w/app/a"][..])),
-            ("Bash", Some(&["/w/app"])),
-            ("read", Some(&["/w/app/a"])),
-            ("Read", Some(&["/w/app-secrets/a"])),
-            ("Read", Some(&["/w/app/../b"])),
-            ("Read", Some(&["a"])),
-            ("Glob", Some(&["/w/app", "/etc"])),
-            ("Read", Some(&[])),
-            ("Read", None),
-        ] {
-            assert!(!allowed(operation, paths, Some("/w/app")), "{operation} {paths:?}");
-        }
-        assert!(!allowed("Read", Some(&["/w/app/a"]), None));
-    }
+    let answers = lookups(&call, ASSUMED_HOME.as_ref()).into_iter().map(answer).collect();
+    call.surroundings = Some(Surroundings { home: ASSUMED_HOME.into(), answers, looked_for: Vec::new() });
+    (call, worktree)
 }

@@ -2,9 +2,9 @@
 
 use std::{path::Path, time::Duration};
 
-use agentwire_policy::{Context, Ruling};
+use agentwire_policy::Context;
 use agentwire_protocol::{
-    api::{PermissionRequest, RequestKind, RequestSource, RequestStatus, Timestamp},
+    api::{Effect, Mode, PermissionRequest, RequestKind, RequestSource, RequestStatus, Timestamp},
     tool::{ToolCall, is_tool_name},
 };
 use tokio::time::{sleep, timeout};
@@ -40,11 +40,10 @@ pub fn draft<'a>(
         operation if is_tool_name(operation) => RequestKind::Tool,
         _ => RequestKind::Custom,
     };
-    let context = Context { worktree: instance.map(|instance| Path::new(&instance.path)) };
-    let granted_by_rule = match agentwire_policy::decide(call, &context) {
-        Ruling::Allow { rule } => Some(rule),
-        Ruling::Ask => None,
-    };
+    let worktree = instance.map(|instance| Path::new(&instance.path));
+    let context = Context { mode: Mode::Prompted, worktree, tools: &Default::default() };
+    let allowed = agentwire_policy::decide(call, &context, &[]).decision == Effect::Allow;
+    let granted_by_rule = allowed.then_some("read-in-worktree");
     Draft { id, instance: instance.map(|instance| instance.id), kind, source, call, granted_by_rule, expires_at }
 }
 
