@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { expect, expectProblem, test, type User, until } from "../harness/index.ts";
 import { pidsOf, restart, runTurn } from "./claude.ts";
 
-const BARE = { session_type: "bare" };
+const BARE = { session_type: "bare" } as const;
 
 /** Leaves two processes behind that ignore TERM and HUP, one in a session of its own. */
 async function leaveSleepers(user: User, id: string, seconds: number): Promise<() => number> {
