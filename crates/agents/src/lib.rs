@@ -7,9 +7,11 @@ mod bare;
 mod call;
 pub mod classifier;
 mod claude;
+mod cursor;
 mod event;
 mod glob;
 mod hooks;
+mod kiro;
 mod login;
 mod place;
 mod plan;
@@ -19,6 +21,7 @@ mod prompt;
 mod questions;
 mod tracker;
 mod transcript;
+mod untested;
 
 pub use adapter::*;
 pub use call::{Call, Grants};
@@ -35,7 +38,7 @@ pub const BARE: &str = "bare";
 
 /// Every adapter, in order of preference.
 pub fn registry() -> &'static [&'static dyn Adapter] {
-    &[&claude::Claude, &bare::Bare]
+    &[&claude::Claude, &kiro::Kiro, &cursor::Cursor, &bare::Bare]
 }
 
 pub fn find(agent_type: &str) -> Option<&'static dyn Adapter> {

@@ -13,6 +13,17 @@ pub struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// For details under the common names.
+    pub fn paths(&self, operation: &str, details: &mut Details) -> Option<Vec<PathBuf>> {
+        match operation {
+            "Read" | "Write" | "Edit" => self.file(details, "file_path"),
+            "Glob" => self.search(details, "pattern"),
+            "Grep" => self.search(details, "glob"),
+            "Tool" => None,
+            _ => Some(Vec::new()),
+        }
+    }
+
     /// The one file that `key` names.
     pub fn file(&self, details: &mut Details, key: &str) -> Option<Vec<PathBuf>> {
         Some(vec![self.normalise(details.get_mut(key)?)?])

@@ -35,14 +35,7 @@ impl ToolUse {
     pub fn into_call(self, home: &Path) -> Call {
         let Self { tool_name, tool_input: input, tool_use_id: id, cwd } = self;
         let (operation, mut details) = common(&tool_name, input.clone());
-        let place = Place { cwd: &cwd, home };
-        let paths = match &*operation {
-            "Read" | "Write" | "Edit" => place.file(&mut details, "file_path"),
-            "Glob" => place.search(&mut details, "pattern"),
-            "Grep" => place.search(&mut details, "glob"),
-            "Tool" => None,
-            _ => Some(Vec::new()),
-        };
+        let paths = Place { cwd: &cwd, home }.paths(&operation, &mut details);
         Call { id, operation, details, cwd, paths, input }
     }
 }

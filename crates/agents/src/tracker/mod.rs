@@ -246,6 +246,8 @@ impl Tracker {
             }
             Event::Answered { call, granted } => self.attention.answered(call, granted),
             Event::Replied(message) => self.reply = message,
+            // No signal would end a turn that was interrupted in the terminal, so it ends with this one.
+            Event::TurnEnded(outcome, message) if !self.adapter.controls().signals_state => self.rest(outcome, message),
             Event::TurnEnded(outcome, message) => {
                 let turn = self.open.pop_front().flatten();
                 self.reply = message.clone().filter(|_| !self.open.is_empty());
