@@ -7,7 +7,7 @@ use std::{
 
 use agentwire_protocol::api::Capabilities;
 
-use crate::{Event, Launch, Probes, SignIn, SpawnPlan, Transcripts};
+use crate::{Event, Launch, Probes, SignIn, SpawnPlan, Transcripts, classifier::Judge};
 
 pub trait Adapter: Sync {
     fn identity(&self) -> &'static Identity;
@@ -54,6 +54,11 @@ pub trait Adapter: Sync {
     }
 
     fn sign_in(&self) -> Option<&'static SignIn> {
+        None
+    }
+
+    /// How to ask one of its small models whether a turn needs an answer.
+    fn judge(&self) -> Option<&'static Judge> {
         None
     }
 
@@ -104,6 +109,8 @@ pub struct Controls {
     pub confirms_prompts: bool,
     /// It says when it works and when it rests, also after an interrupt. Otherwise only its turns' ends are known.
     pub signals_state: bool,
+    /// It says so in its terminal, and so also when its hooks are off.
+    pub signals_without_hooks: bool,
     /// For an agent that misses an Enter right after a paste. Enter then follows this much later, and again after ever
     /// longer pauses until the prompt is confirmed.
     pub enter_delay: Option<Duration>,
@@ -121,6 +128,7 @@ impl Controls {
         ready_within: Duration::from_secs(30),
         confirms_prompts: true,
         signals_state: true,
+        signals_without_hooks: true,
         enter_delay: None,
         interrupt_keys: &["\x1b"],
         // Ctrl-C closes a dialog, ends a turn and clears a draft before two more make an agent exit.

@@ -1,7 +1,8 @@
-//! `agentwire agents install`.
+//! `agentwire agents`.
 
 use std::{
     fs::{self, DirBuilder},
+    io::{self, Read},
     os::unix::fs::DirBuilderExt,
     path::Path,
     process::Command,
@@ -12,6 +13,17 @@ use anyhow::{Context, ensure};
 use nix::sys::stat::{Mode, umask};
 
 use crate::config::Config;
+
+/// Far more than any model writes at once.
+const MAX_MESSAGE_BYTES: u64 = 16 << 20;
+
+pub fn classify() -> anyhow::Result<()> {
+    let mut message = Vec::new();
+    io::stdin().take(MAX_MESSAGE_BYTES + 1).read_to_end(&mut message).context("cannot read standard input")?;
+    ensure!(message.len() as u64 <= MAX_MESSAGE_BYTES, "the message has more than {MAX_MESSAGE_BYTES} bytes");
+    println!("{}", agentwire_agents::classifier::classify(&String::from_utf8_lossy(&message), &[]));
+    Ok(())
+}
 
 /// Every name is checked before anything is installed.
 pub fn install(config: &Config, agent_types: &[String]) -> anyhow::Result<()> {

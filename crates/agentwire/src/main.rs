@@ -57,6 +57,8 @@ enum Command {
 
 #[derive(Subcommand)]
 enum AgentsCommand {
+    /// Read an agent's last message on standard input, and print `waiting_input` or `idle`
+    Classify,
     /// Install the tested versions of agents from npm, for all users
     Install {
         /// Such as `claude codex`
@@ -107,6 +109,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Serve { listen, location } => serve::serve(&location.load()?, listen),
         Command::Shutdown(location) => serve::shutdown(&location.load()?),
         Command::Agents(AgentsCommand::Install { agents, location }) => agents::install(&location.load()?, &agents),
+        Command::Agents(AgentsCommand::Classify) => agents::classify(),
         Command::Openapi => {
             println!("{}", agentwire_server::openapi_document().to_pretty_json()?);
             Ok(())

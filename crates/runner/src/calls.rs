@@ -98,8 +98,8 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         Call::StoreKey { agent_type, key_id, key } => {
             answer(wire, runner.store_key(&agent_type, &key_id, &key).await).await
         }
-        Call::Transcript { instance, before, limit } => {
-            let page = runner.journals.page(instance, before, limit).await;
+        Call::Transcript { instance, part, limit } => {
+            let page = runner.journals.page(instance, part, limit).await;
             answer(wire, page.map_err(|error| failed("read the transcript", error))).await
         }
         Call::Todos { instance } => {

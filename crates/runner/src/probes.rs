@@ -21,10 +21,10 @@ use anyhow::{Context, ensure};
 use futures_util::future::join_all;
 use nix::unistd::{AccessFlags, access};
 use tokio::{
-    io::{AsyncRead, AsyncReadExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
     sync::Mutex,
-    time::{Instant, timeout_at},
+    time::{Instant, sleep_until},
 };
 
 use crate::{Runner, files::off_thread};
@@ -185,7 +185,7 @@ impl Runner {
     }
 
     /// An absolute name stands for itself. The working directory is never searched.
-    fn on_path(&self, name: &str) -> Option<PathBuf> {
+    pub fn on_path(&self, name: &str) -> Option<PathBuf> {
         std::env::split_paths(&self.boot.path)
             .map(|directory| directory.join(name))
             .find(|program| program.is_file() && access(program, AccessFlags::X_OK).is_ok())
@@ -228,19 +228,39 @@ impl Runner {
 
     async fn run_probe(&self, subject: &Subject<'_>, args: &[&str]) -> anyhow::Result<ProbeOutput> {
         let argv = subject.command.iter().cloned().chain(args.iter().map(Into::into)).collect();
-        let nested = self.boot.nest(Nest { argv, env: subject.env.clone(), cwd: "/".into(), read_only: Vec::new() })?;
+        let output = self.run_once(argv, subject.env.clone(), &[], sleep_until(subject.deadline)).await?;
+        output.with_context(|| format!("`{}` gave no answer in {PROBE_TIMEOUT:?}", args.join(" ")))
+    }
+
+    /// Runs a command in a sandbox of its own. Gives nothing if `give_up` comes first, and leaves no process.
+    pub async fn run_once(
+        &self,
+        argv: Vec<OsString>,
+        env: Variables,
+        input: &[u8],
+        give_up: impl Future<Output = ()>,
+    ) -> anyhow::Result<Option<ProbeOutput>> {
+        let nested = self.boot.nest(Nest { argv, env, cwd: "/".into(), read_only: Vec::new() })?;
         let mut command = Command::new(&nested.argv[0]);
         command.args(&nested.argv[1..]).env_clear().envs(nested.env).current_dir("/").process_group(0);
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let tree = self.boot.tree(child.id().context("no process id")?)?;
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no output")?;
+        let mut stdin = child.stdin.take().context("no input")?;
 
-        let all = async { tokio::try_join!(read_text(stdout), read_text(stderr), child.wait()) };
-        let finished = timeout_at(subject.deadline, all).await;
+        // A program may end without reading it.
+        let feed = async move { stdin.write_all(input).await.or(Ok(())) };
+        let all = async { tokio::try_join!(feed, read_text(stdout), read_text(stderr), child.wait()) };
+        let finished = tokio::select! {
+            finished = all => Some(finished),
+            () = give_up => None,
+        };
         tree.end(Duration::ZERO).await;
-        let silence = || format!("`{}` gave no answer in {PROBE_TIMEOUT:?}", args.join(" "));
-        let (stdout, stderr, status) = finished.ok().with_context(silence)??;
-        Ok(ProbeOutput { code: status.code(), stdout, stderr })
+        Ok(finished.transpose()?.map(|((), stdout, stderr, status)| ProbeOutput {
+            code: status.code(),
+            stdout,
+            stderr,
+        }))
     }
 }
 

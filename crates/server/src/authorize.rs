@@ -45,6 +45,7 @@ right!(
 );
 right!(ReadEvents: [Read]);
 right!(ReadAudit: [Read, Admin]);
+right!(ReadUsage: [Read, Admin]);
 right!(ViewInstances: [Read, Instances]);
 right!(DriveInstances: [Instances]);
 right!(Ask: [Request], INSTANCE_TOKEN);

@@ -2,7 +2,7 @@
 
 use agentwire_agents::BARE;
 use agentwire_protocol::{
-    api::{Choices, NewFork, NewInstance, Preview},
+    api::{Choices, Classifier, NewFork, NewInstance, NewLogin, Preview},
     runner::{Call, Prepared, Report, StartSpec, Variables},
 };
 use agentwire_recipe::{Place, Recipe};
@@ -18,6 +18,7 @@ use crate::{
     recipes::{self, Resolved},
     runners::{self, Ready},
     store::{
+        classifier,
         idempotency::{self, Attempt},
         instances::{self, Draft},
         variables,
@@ -40,7 +41,7 @@ pub async fn create(
     attempt: Option<Attempt>,
     new: NewInstance,
 ) -> Result<Driven> {
-    let wanted = Wanted { name: new.name.as_deref(), choices: new.choices(), prompt: new.prompt.clone() };
+    let wanted = Wanted { name: new.name.as_deref(), choices: new.choices(), prompt: new.prompt.clone(), login: false };
     launch(&app, &by, attempt, wanted, Site::requested(&app, &by, &new)).await
 }
 
@@ -52,26 +53,40 @@ pub async fn preview(app: &App, by: &Authorized<DriveInstances>, new: &NewInstan
 }
 
 pub async fn fork(app: App, on: Driven, attempt: Option<Attempt>, fork: NewFork) -> Result<Driven> {
-    let wanted = Wanted { name: fork.name.as_deref(), choices: on.row().choices(), prompt: None };
+    let wanted = Wanted { name: fork.name.as_deref(), choices: on.row().choices(), prompt: None, login: false };
     launch(&app, on.by(), attempt, wanted, Site::fork(&app, &on, fork.branch.as_deref())).await
 }
 
 pub async fn open_shell(app: App, on: Driven, attempt: Option<Attempt>) -> Result<Driven> {
     let choices = Choices { agent_type: Some(BARE.into()), ..Choices::default() };
-    launch(&app, on.by(), attempt, Wanted { name: None, choices, prompt: None }, Site::beside(&app, &on)).await
+    launch(&app, on.by(), attempt, Wanted { name: None, choices, prompt: None, login: false }, Site::beside(&app, &on))
+        .await
+}
+
+pub async fn log_in(
+    app: App,
+    by: Authorized<DriveInstances>,
+    attempt: Option<Attempt>,
+    agent_type: String,
+    new: NewLogin,
+) -> Result<Driven> {
+    let choices = Choices { agent_type: Some(agent_type), ..Choices::default() };
+    let wanted = Wanted { name: new.name.as_deref(), choices, prompt: None, login: true };
+    launch(&app, &by, attempt, wanted, async { Ok(Site::default()) }).await
 }
 
 struct Wanted<'a> {
     name: Option<&'a str>,
     choices: Choices,
     prompt: Option<String>,
+    login: bool,
 }
 
 async fn launch(
     app: &App,
     by: &Authorized<DriveInstances>,
     attempt: Option<Attempt>,
-    Wanted { name, choices, prompt }: Wanted<'_>,
+    Wanted { name, choices, prompt, login }: Wanted<'_>,
     site: impl Future<Output = Result<Site>>,
 ) -> Result<Driven> {
     // A retry would find its own branch checked out.
@@ -83,10 +98,10 @@ async fn launch(
     prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
     let site = site.await?;
     let id = Uuid::now_v7();
-    let run = Run::prepare(app, by, id, &choices, &site).await?;
+    let run = Run::prepare(app, by, id, &choices, &site, login).await?;
     let agent_type = &*run.recipe.preview.agent_type;
-    let made_up_name =
-        format!("{}-{:06x}", if agent_type == BARE { "shell" } else { agent_type }, id.as_u128() & 0xff_ffff);
+    let kind = if agent_type == BARE { "shell" } else { agent_type };
+    let made_up_name = format!("{kind}{}-{:06x}", if login { "-login" } else { "" }, id.as_u128() & 0xff_ffff);
     let scratch = &run.prepared.path;
     site.make(app, &run.ready, scratch).await?;
     let draft = Draft {
@@ -96,6 +111,7 @@ async fn launch(
         runs_as: &run.recipe.preview,
         path: &site.path_or(scratch).to_string_lossy(),
         site: &site,
+        login,
         capabilities: run.prepared.capabilities,
         token: &run.token,
     };
@@ -110,7 +126,7 @@ async fn launch(
 pub async fn restart(app: App, on: Driven) -> Result<Driven> {
     let site = Site::of(&app, &on).await?;
     // Prepared first, so that an agent that could not start again is left running.
-    let run = Run::prepare(&app, on.by(), on.row().id, &on.row().choices(), &site).await?;
+    let run = Run::prepare(&app, on.by(), on.row().id, &on.row().choices(), &site, on.row().login).await?;
     end_run(&app, &run.ready, &on).await?;
     instances::begin_next_run(app.db(), &on, &run.recipe.preview, run.prepared.capabilities, &run.token).await?;
     run.start(&app, on.reload(&app).await?, &site, None).await
@@ -120,7 +136,8 @@ pub async fn restart(app: App, on: Driven) -> Result<Driven> {
 pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
     let site = Site::fresh(&app, &on).await?;
     // Under a new id, since the scratch directory of the instance's own holds the old work.
-    let Run { ready, prepared, .. } = Run::prepare(&app, on.by(), Uuid::now_v7(), &on.row().choices(), &site).await?;
+    let Run { ready, prepared, .. } =
+        Run::prepare(&app, on.by(), Uuid::now_v7(), &on.row().choices(), &site, on.row().login).await?;
     site.make(&app, &ready, &prepared.path).await?;
     let moved = async {
         end_run(&app, &ready, &on).await?;
@@ -174,6 +191,7 @@ struct Run {
     recipe: Recipe,
     prepared: Prepared,
     variables: Variables,
+    classifier: Classifier,
     token: String,
 }
 
@@ -184,13 +202,19 @@ impl Run {
         instance: Uuid,
         choices: &Choices,
         site: &Site,
+        login: bool,
     ) -> Result<Self> {
         let variables = variables_of(app, by).await?;
         let ready = runners::ready(app, by).await?;
-        let Resolved { recipe, prepared } = recipes::resolve(app, &ready, instance, &variables, choices, site).await?;
+        let Resolved { recipe, prepared } = match login {
+            true => recipes::resolve_login(app, &ready, instance, &variables, choices).await?,
+            false => recipes::resolve(app, &ready, instance, &variables, choices, site).await?,
+        };
         let mut prepared = prepared?;
         prepared.capabilities = recipe.hooks().narrow(prepared.capabilities);
-        Ok(Self { ready, recipe, prepared, variables, token: format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret()) })
+        let classifier = classifier::of(app.db(), by).await?;
+        let token = format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret());
+        Ok(Self { ready, recipe, prepared, variables, classifier, token })
     }
 
     async fn start(self, app: &App, on: Driven, site: &Site, prompt: Option<String>) -> Result<Driven> {
@@ -210,7 +234,8 @@ impl Run {
             trusted: site.is_trusted(),
             set_up: site.is_trusted() && site.sets_up,
             tuning: start.tuning,
-            login: false,
+            login: row.login,
+            classifier: self.classifier,
             turns_before: row.turns_before,
             token: self.token,
             variables: self.variables,

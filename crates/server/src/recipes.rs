@@ -41,6 +41,24 @@ pub struct Resolved {
     pub prepared: Result<Prepared>,
 }
 
+/// A login runs as a shell would, so that no role, mode or configured command applies to it.
+pub async fn resolve_login(
+    app: &App,
+    ready: &Ready,
+    instance: Uuid,
+    variables: &Variables,
+    request: &Choices,
+) -> Result<Resolved> {
+    let agent = agentwire_recipe::find_agent(request.agent_type.as_deref().unwrap_or_default())?.identity();
+    let shell = Choices { agent_type: Some(BARE.into()), ..Choices::default() };
+    let Resolved { mut recipe, prepared } = resolve(app, ready, instance, variables, &shell, &Site::default()).await?;
+    recipe.preview.agent_type = agent.agent_type.into();
+    let (agent_type, variables) = (agent.agent_type.into(), variables.clone());
+    let installed =
+        ready.call::<Prepared>(app, Call::Prepare { instance, agent_type, variables, command: None, login: true });
+    Ok(Resolved { recipe, prepared: installed.await.and(prepared) })
+}
+
 pub async fn resolve(
     app: &App,
     ready: &Ready,

@@ -1,5 +1,6 @@
 //! Whether an agent that has ended its turn needs an answer to go on.
 
+mod judge;
 mod phrases;
 mod prose;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 
 use agentwire_protocol::api::{State, Todo, TodoStatus};
 
+pub use self::judge::*;
 use self::{
     phrases::{Cue, Words},
     prose::{Block, Sentence},

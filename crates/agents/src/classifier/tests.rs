@@ -36,7 +36,10 @@ fn an_offer_needs_an_answer_while_todos_are_open() {
 
 #[test]
 fn a_question_is_found_after_any_text() {
-    let pieces = ["`", "\n```", "\"", "“", "?", "？", "。", ".", " ", "\n", "#", "- ", "1.", "**", "é", "界", "://", "\0", "İ", "(a)"];
+    let pieces = [
+        "`", "\n```", "\"", "“", "?", "？", "。", ".", " ", "\n", "#", "- ", "1.", "**", "é", "界", "://", "\0", "İ",
+        "(a)",
+    ];
     let mut random = fastrand::Rng::with_seed(5);
     for length in (0..300).chain([MAX_MESSAGE_BYTES]) {
         let junk: String = (0..length).map(|_| pieces[random.usize(..pieces.len())]).collect();

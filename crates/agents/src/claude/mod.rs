@@ -2,6 +2,7 @@
 
 mod hooks;
 mod input;
+mod judge;
 mod plan;
 mod project;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use serde_json::Value;
 use crate::{
     Adapter, Controls, Dialog, Event, Identity, Key, KeyPlace, Launch, Login, Package, Probe, ProbeOutput, Probes,
     Screen, SignIn, SignedIn, SpawnPlan, Transcripts,
+    classifier::Judge,
     program_status::{self, ProgramStatus},
 };
 
@@ -118,6 +120,10 @@ impl Adapter for Claude {
             login: Some(Login { command_line: "claude auth login", plan: plan::login }),
             cure: "store ANTHROPIC_API_KEY as a variable, or run `claude auth login` in a shell instance",
         })
+    }
+
+    fn judge(&self) -> Option<&'static Judge> {
+        Some(&judge::JUDGE)
     }
 
     fn transcripts(&self) -> Option<&'static dyn Transcripts> {

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::word_enum;
+
 /// One kind of agent, as the caller would get it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Agent {
@@ -38,6 +40,32 @@ pub struct KeyField {
     /// The variable that takes it. Null if it goes into a file of the agent's.
     #[schema(required)]
     pub variable: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentKey {
+    /// The `id` of one of the agent's `sign_in.keys`.
+    pub key_id: String,
+    pub key: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewLogin {
+    /// The instance's name. Made up if absent.
+    pub name: Option<String>,
+}
+
+word_enum! {
+    /// What tells `waiting_input` from `idle`. `model` asks a small model through the user's own agent login.
+    Classifier { Local = "local", Model = "model" }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClassifierChoice {
+    pub classifier: Classifier,
 }
 
 /// What an agent can do through AgentWire.

@@ -11,7 +11,29 @@ pub const MAX_PAGE_ENTRIES: u32 = 200;
 /// A longer list is cut: nobody reads that far.
 pub const MAX_TODOS: usize = 200;
 
-/// One message or tool call. A page holds them oldest first; the first page is the newest.
+/// A part of a conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Transcript {
+    /// Oldest first.
+    pub items: Vec<PlacedEntry>,
+    /// Pass it as `cursor` for older entries. Null if there are none, and in an answer to `since`.
+    #[schema(required)]
+    pub next_cursor: Option<String>,
+    /// Pass it as `since` for what is added or changed after this answer.
+    pub changes_cursor: u64,
+    /// In an answer to `since`: more changes are waiting.
+    pub more_changes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlacedEntry {
+    /// Its place in the conversation, from 0.
+    pub position: u64,
+    #[serde(flatten)]
+    pub entry: TranscriptEntry,
+}
+
+/// One message or tool call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TranscriptEntry {
     /// Stays the same when the entry changes, as a tool call does when its result arrives.

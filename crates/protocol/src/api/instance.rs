@@ -49,6 +49,8 @@ pub struct Instance {
     /// The screen, while it shows a dialog that only the terminal can answer.
     #[schema(required)]
     pub dialog: Option<String>,
+    /// It runs the agent's own login in the agent's place.
+    pub login: bool,
     pub capabilities: Capabilities,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,

@@ -11,6 +11,7 @@ mod recipe;
 mod review;
 mod rule;
 mod system;
+mod usage_report;
 
 pub use account::*;
 pub use agent::*;
@@ -24,6 +25,7 @@ pub use review::*;
 pub use rule::*;
 use serde::{Deserialize, Serialize};
 pub use system::*;
+pub use usage_report::*;
 use utoipa::ToSchema;
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;

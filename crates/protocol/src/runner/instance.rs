@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Variables;
-use crate::api::{Capabilities, Gate, State, Status, Timestamp, TodoProgress, Turn};
+use crate::api::{Capabilities, Classifier, Gate, State, Status, Timestamp, TodoProgress, Turn};
 use crate::tool::ToolLimits;
 
 /// What is known of an instance before it starts.
@@ -38,6 +38,7 @@ pub struct StartSpec {
     pub tuning: Tuning,
     /// Run the agent's own login in its place, with no gate.
     pub login: bool,
+    pub classifier: Classifier,
     /// The number of the last turn of earlier runs, or 0.
     pub turns_before: i32,
     /// The instance's own API token.

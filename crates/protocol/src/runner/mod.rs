@@ -59,9 +59,8 @@ pub enum Call {
     Interrupt { instance: Uuid },
     /// `String`: the last lines of history and screen, also for an ended instance.
     Output { instance: Uuid, lines: usize },
-    /// `Page<`[`crate::api::TranscriptEntry`]`>`, also for an ended instance: the last entries before a position, which
-    /// is an earlier page's `next_cursor`.
-    Transcript { instance: Uuid, before: Option<u64>, limit: u32 },
+    /// [`crate::api::Transcript`], also for an ended instance.
+    Transcript { instance: Uuid, part: TranscriptPart, limit: u32 },
     /// `Vec<`[`crate::api::Todo`]`>`, also for an ended instance.
     Todos { instance: Uuid },
     /// [`Report`], once the whole process tree is gone.
@@ -74,6 +73,15 @@ pub enum Call {
     WatchBranches,
     /// `()`, once every instance has stopped and its report is saved. Then the runner exits.
     Shutdown,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TranscriptPart {
+    /// The last entries before a position, or before the end.
+    Before(Option<u64>),
+    /// The earliest changes after a `changes_cursor`.
+    ChangedSince(u64),
 }
 
 pub type Answer<T> = Result<T, Refusal>;

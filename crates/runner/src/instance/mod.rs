@@ -2,6 +2,7 @@
 
 mod dialog;
 mod journal;
+mod judge;
 mod provide;
 mod registry;
 mod start;
@@ -15,7 +16,7 @@ use std::{
 use agentwire_agents::{Adapter, Event, Grants, Hook, Hooks, Screen, Sender, Tracker};
 use agentwire_protocol::{
     api::{Delivery, Gate, Outcome, PromptReceipt, State, Status},
-    runner::{Answer, Glance, Refusal, RefusalCode, Report},
+    runner::{Answer, Glance, Refusal, RefusalCode, Report, Variables},
 };
 use agentwire_pty::Terminal;
 use anyhow::Context;
@@ -57,6 +58,8 @@ pub struct Instance {
     hooks: Option<Mutex<Box<dyn Hooks>>>,
     grants: Mutex<Grants>,
     journal: Option<JournalHandle>,
+    /// The user's variables, if they chose a model as the classifier.
+    judge_with: Option<Variables>,
     updated: watch::Sender<()>,
 }
 
@@ -101,6 +104,10 @@ impl Instance {
             hook.logs.iter_mut().for_each(|log| log.subagent = true);
         }
         lock(&self.run).agent.get_or_insert(process);
+        if !is_nested && !hook.warnings.is_empty() {
+            hook.warnings.retain(|warning| !self.report().warnings.contains(warning));
+            self.update_with(|_| (), |report| report.warnings.append(&mut hook.warnings));
+        }
         self.observe(std::mem::take(&mut hook.events));
         Ok(hook)
     }

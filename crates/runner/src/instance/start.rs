@@ -8,7 +8,7 @@ use std::{
 
 use agentwire_agents::{Adapter, LoginTerminal, SpawnPlan, Tracker};
 use agentwire_protocol::{
-    api::Gate,
+    api::{Classifier, Gate},
     runner::{Answer, HookUse, Refusal, RefusalCode, Report, StartSpec},
 };
 use agentwire_pty::{Command, Terminal};
@@ -98,6 +98,7 @@ impl Runner {
             hooks: hooks.map(Mutex::new),
             grants: Mutex::default(),
             journal,
+            judge_with: (spec.classifier == Classifier::Model).then(|| spec.variables.clone()),
             updated: watch::Sender::new(()),
         });
         instance.update(|_| ());

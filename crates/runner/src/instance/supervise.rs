@@ -36,6 +36,7 @@ pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Si
         instance.save_reports(store, &exited),
         instance.save_screens(store, &exited),
         instance.keep_journal(&exited),
+        instance.judge_turns(&runner, &exited),
     );
 
     let report = instance.finish(code);

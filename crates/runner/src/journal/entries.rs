@@ -11,7 +11,7 @@ use std::{
     path::Path,
 };
 
-use agentwire_protocol::api::{MAX_PAGE_ENTRIES, Page, ToolStatus, TranscriptEntry};
+use agentwire_protocol::api::{PlacedEntry, ToolStatus, Transcript, TranscriptEntry};
 use serde_json::Value;
 
 /// A digest of the id, an offset and a length.
@@ -71,24 +71,52 @@ impl Entries {
     }
 
     /// The last entries before a position, oldest first.
-    pub fn page(&self, before: Option<u64>, limit: u32) -> io::Result<Page<TranscriptEntry>> {
+    pub fn page(&self, before: Option<u64>, limit: u32) -> io::Result<Transcript> {
         let mut position = before.unwrap_or(u64::MAX).min(self.count);
-        let first = position.saturating_sub(limit.clamp(1, MAX_PAGE_ENTRIES).into());
+        let first = position.saturating_sub(limit.into());
         let (mut items, mut bytes) = (Vec::new(), 0);
         while position > first && bytes < MAX_PAGE_BYTES {
             position -= 1;
             bytes += self.slot(position)?[2];
-            items.extend(self.read(position)?);
+            items.extend(self.placed(position)?);
         }
         items.reverse();
-        Ok(Page { items, next_cursor: (position > 0).then(|| position.to_string()) })
+        let next_cursor = (position > 0).then(|| position.to_string());
+        Ok(Transcript { items, next_cursor, changes_cursor: self.data_bytes, more_changes: false })
+    }
+
+    /// The first entries whose latest form was written at this offset or later.
+    pub fn changes(&self, since: u64, limit: u32) -> io::Result<Transcript> {
+        let slots = self.all_slots()?.into_iter().zip(0..).filter(|([_, offset, _], _)| *offset >= since);
+        let mut changed: Vec<_> = slots.map(|([_, offset, length], position)| (offset, length, position)).collect();
+        changed.sort_unstable();
+        let (mut items, mut bytes, mut left_at) = (Vec::new(), 0, None);
+        for (offset, length, position) in changed {
+            if items.len() >= limit as usize || bytes >= MAX_PAGE_BYTES {
+                left_at = Some(offset);
+                break;
+            }
+            bytes += length;
+            items.extend(self.placed(position)?);
+        }
+        items.sort_unstable_by_key(|item| item.position);
+        let changes_cursor = left_at.unwrap_or(self.data_bytes);
+        Ok(Transcript { items, next_cursor: None, changes_cursor, more_changes: left_at.is_some() })
+    }
+
+    fn placed(&self, position: u64) -> io::Result<Option<PlacedEntry>> {
+        Ok(self.read(position)?.map(|entry| PlacedEntry { position, entry }))
+    }
+
+    fn all_slots(&self) -> io::Result<Vec<[u64; 3]>> {
+        let mut slots = vec![0; (self.count * SLOT_BYTES) as usize];
+        self.slots.read_exact_at(&mut slots, 0)?;
+        Ok(slots.as_chunks().0.iter().map(fields).collect())
     }
 
     fn index<'a>(&self, index: &'a mut Index) -> io::Result<&'a mut HashMap<u64, u64>> {
         if index.is_none() {
-            let mut slots = vec![0; (self.count * SLOT_BYTES) as usize];
-            self.slots.read_exact_at(&mut slots, 0)?;
-            *index = Some(slots.as_chunks().0.iter().map(|slot| fields(slot)[0]).zip(0..).collect());
+            *index = Some(self.all_slots()?.into_iter().map(|[digest, ..]| digest).zip(0..).collect());
         }
         Ok(index.get_or_insert_default())
     }

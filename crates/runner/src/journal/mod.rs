@@ -16,7 +16,10 @@ use std::{
 };
 
 use agentwire_agents::Adapter;
-use agentwire_protocol::api::{Page, Todo, TranscriptEntry};
+use agentwire_protocol::{
+    api::{Todo, Transcript},
+    runner::TranscriptPart,
+};
 use uuid::Uuid;
 
 pub use self::reader::Summary;
@@ -69,8 +72,8 @@ impl Journals {
         Ok(handle)
     }
 
-    pub async fn page(&self, instance: Uuid, before: Option<u64>, limit: u32) -> io::Result<Page<TranscriptEntry>> {
-        self.of(instance).run(move |journal| journal.read_on().and_then(|_| journal.page(before, limit))).await
+    pub async fn page(&self, instance: Uuid, part: TranscriptPart, limit: u32) -> io::Result<Transcript> {
+        self.of(instance).run(move |journal| journal.read_on().and_then(|_| journal.page(part, limit))).await
     }
 
     pub async fn todos(&self, instance: Uuid) -> io::Result<Vec<Todo>> {

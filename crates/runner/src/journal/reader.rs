@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
 use agentwire_agents::{Adapter, Log, Record};
-use agentwire_protocol::api::{MAX_TODOS, Page, Timestamp, Todo, TranscriptEntry};
+use agentwire_protocol::api::{MAX_PAGE_ENTRIES, MAX_TODOS, Timestamp, Todo, Transcript};
+use agentwire_protocol::runner::TranscriptPart;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -136,9 +137,13 @@ impl Journal {
         if std::mem::take(&mut self.checkpoint.open) { self.save() } else { Ok(()) }
     }
 
-    pub(super) fn page(&self, before: Option<u64>, limit: u32) -> io::Result<Page<TranscriptEntry>> {
-        let page = if_present(Entries::open(&self.directory))?.map(|entries| entries.page(before, limit));
-        page.unwrap_or(Ok(Page { items: Vec::new(), next_cursor: None }))
+    pub(super) fn page(&self, part: TranscriptPart, limit: u32) -> io::Result<Transcript> {
+        let Some(entries) = if_present(Entries::open(&self.directory))? else { return Ok(Transcript::default()) };
+        let limit = limit.clamp(1, MAX_PAGE_ENTRIES);
+        match part {
+            TranscriptPart::Before(position) => entries.page(position, limit),
+            TranscriptPart::ChangedSince(offset) => entries.changes(offset, limit),
+        }
     }
 
     pub(super) fn remove(&mut self) -> io::Result<()> {

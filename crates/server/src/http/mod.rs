@@ -2,7 +2,10 @@
 
 mod account;
 mod agents;
+mod classifier;
+mod conversation;
 mod cookies;
+mod csv;
 mod edge;
 mod events;
 mod extract;
@@ -13,6 +16,7 @@ mod instances;
 pub mod openapi;
 mod permissions;
 mod portal;
+mod prices;
 mod problem;
 mod projects;
 mod review;
@@ -22,6 +26,7 @@ mod socket;
 mod system;
 mod terminal;
 mod tokens;
+mod usage;
 mod users;
 mod waiting;
 
@@ -55,11 +60,15 @@ fn api() -> OpenApiRouter<App> {
         .merge(system::routes())
         .merge(sign_in::routes())
         .merge(account::routes())
+        .merge(classifier::routes())
         .merge(tokens::routes())
         .merge(users::routes())
         .merge(agents::routes())
         .merge(roles::routes())
         .merge(instances::routes())
+        .merge(conversation::routes())
+        .merge(usage::routes())
+        .merge(prices::routes())
         .merge(terminal::routes())
         .merge(projects::routes())
         .merge(review::routes())

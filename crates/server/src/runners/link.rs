@@ -22,6 +22,7 @@ use crate::{
     store::{
         endings, instances,
         permissions::{self, Abandoned},
+        responses,
     },
 };
 
@@ -93,18 +94,16 @@ impl Link {
                 instances::end_all_but(db, self.runner, &live_instances).await?;
                 permissions::withdraw(db, self.runner, Abandoned::AllBut(&waiting_asks)).await
             }
-            FromRunner::Usage(_) | FromRunner::Unknown => Ok(()),
+            FromRunner::Usage(batch) => {
+                unless_hopeless(responses::record(db, self.runner, &batch).await, batch.instance)?;
+                self.send(ToRunner::Noted { id: batch.id }).await
+            }
+            FromRunner::Unknown => Ok(()),
         }
     }
 
     async fn record(&mut self, report: Report) -> Result<()> {
-        match instances::apply(self.app.db(), self.runner, &report).await {
-            // Sending it again would not help, and would hold up every later message.
-            Err(error) if error.code != Code::DatabaseUnavailable => {
-                tracing::warn!(instance = %report.instance, "dropped a report: {error}");
-            }
-            other => other?,
-        }
+        unless_hopeless(instances::apply(self.app.db(), self.runner, &report).await, report.instance)?;
         self.send(ToRunner::Recorded { instance: report.instance, run: report.run, revision: report.revision }).await
     }
 
@@ -158,4 +157,15 @@ fn verdict(request: &PermissionRequest) -> ToRunner {
         (RequestStatus::Cancelled | RequestStatus::Pending, _) => "The request for this call was cancelled.".to_owned(),
     };
     ToRunner::Verdict { ask: request.id, granted: false, reason, answers: Vec::new() }
+}
+
+/// Only an outage ends the link. Any other failure would come again, and hold up every later message.
+fn unless_hopeless(stored: Result<()>, instance: Uuid) -> Result<()> {
+    match stored {
+        Err(error) if error.code != Code::DatabaseUnavailable => {
+            tracing::warn!(%instance, "dropped a runner's message: {error}");
+            Ok(())
+        }
+        other => other,
+    }
 }

@@ -51,6 +51,7 @@ pub struct InstanceRow {
     pub branch: Option<String>,
     pub base: Option<String>,
     pub sets_up: bool,
+    pub login: bool,
     pub forked_from: Option<String>,
     start_warnings: Vec<String>,
     capabilities: Json<Capabilities>,
@@ -128,6 +129,7 @@ impl From<InstanceRow> for Instance {
             last_turn: row.last_turn.map(|turn| turn.0),
             todos,
             transcript_revision,
+            login: row.login,
             dialog: dialog.filter(|_| row.status.0.is_live()),
             capabilities: row.capabilities.0,
             created_at: row.created_at,
@@ -141,7 +143,7 @@ macro_rules! select_instances {
             InstanceRow,
             r#"SELECT id, owner_id, name, agent_type, choices AS "choices: _", session_type AS "session_type: _",
                       mode AS "mode: _", roles, tool_limits AS "tool_limits: _", voice, model, path,
-                      project_id, branch, base, sets_up, forked_from, start_warnings,
+                      project_id, branch, base, sets_up, login, forked_from, start_warnings,
                       capabilities AS "capabilities: _", run, status AS "status: _", status_message,
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
                       latest_turn, last_turn AS "last_turn: _", glance AS "glance: _", conversation, created_at
@@ -183,6 +185,7 @@ pub struct Draft<'a> {
     pub runs_as: &'a Preview,
     pub path: &'a str,
     pub site: &'a Site,
+    pub login: bool,
     pub capabilities: Capabilities,
     pub token: &'a str,
 }
@@ -200,8 +203,8 @@ pub async fn create(
     }
     sqlx::query!(
         "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, path, capabilities, token_hash,
-                                project_id, branch, base, sets_up, forked_from, choices)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
+                                project_id, branch, base, sets_up, forked_from, choices, login)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
         draft.id,
         by.user_id(),
         draft.name,
@@ -217,6 +220,7 @@ pub async fn create(
         draft.site.sets_up,
         draft.site.forked_from,
         json!(draft.choices),
+        draft.login,
     )
     .execute(&mut *transaction)
     .await?;

@@ -1,6 +1,7 @@
 //! All SQL, checked at compile time. Functions that act for a caller take a handle from `authorize`.
 
 pub mod audit;
+pub mod classifier;
 pub mod credentials;
 pub mod endings;
 pub mod git_tokens;
@@ -10,9 +11,12 @@ pub mod instances;
 pub mod links;
 pub mod logins;
 pub mod permissions;
+pub mod prices;
 pub mod projects;
+pub mod responses;
 pub mod roles;
 pub mod tokens;
+pub mod usage;
 pub mod users;
 pub mod variables;
 

@@ -1,0 +1,135 @@
+//! Sums over the responses of models, with their estimated cost.
+
+use agentwire_protocol::api::{Named, Page, UsageDimension, UsageGroup, UsageReport, UsageTotal};
+use chrono::NaiveDate;
+use sqlx::PgPool;
+use uuid::Uuid;
+
+use super::Window;
+use crate::{
+    authorize::{Administer, Authorized, OnInstance, ReadUsage, ViewInstances},
+    error::Result,
+};
+
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub from: Option<NaiveDate>,
+    pub to: Option<NaiveDate>,
+    pub user: Option<Uuid>,
+    pub project: Option<Uuid>,
+    pub instance: Option<Uuid>,
+    pub agent_type: Option<&'a str>,
+    pub model: Option<&'a str>,
+}
+
+/// Everyone's usage for an admin, and their own for anyone else.
+pub async fn report(
+    db: &PgPool,
+    by: &Authorized<ReadUsage>,
+    dimensions: &[UsageDimension],
+    filter: &Filter<'_>,
+    window: &Window<u32>,
+) -> Result<UsageReport> {
+    let only_of = by.also::<Administer>().is_none().then(|| by.user_id());
+    sums(db, only_of, dimensions, filter, window).await
+}
+
+pub async fn of_instance(db: &PgPool, on: &OnInstance<ViewInstances>, window: &Window<u32>) -> Result<UsageReport> {
+    let filter = Filter { instance: Some(on.row().id), ..Filter::default() };
+    sums(db, Some(on.row().owner_id), &[UsageDimension::Model], &filter, window).await
+}
+
+/// The window's key is the number of groups on earlier pages.
+async fn sums(
+    db: &PgPool,
+    only_of: Option<Uuid>,
+    dimensions: &[UsageDimension],
+    filter: &Filter<'_>,
+    window: &Window<u32>,
+) -> Result<UsageReport> {
+    let skipped = window.after.unwrap_or(0);
+    let (total, groups) = tokio::try_join!(
+        groups(db, only_of, &[], filter, 0, 1),
+        groups(db, only_of, dimensions, filter, skipped, window.rows()),
+    )?;
+    let Page { items, next_cursor } = window.page(groups, |_| skipped.saturating_add(window.limit), |group| group);
+    Ok(UsageReport { items, next_cursor, total: total.first().map(|all| all.total).unwrap_or_default() })
+}
+
+async fn groups(
+    db: &PgPool,
+    only_of: Option<Uuid>,
+    dimensions: &[UsageDimension],
+    filter: &Filter<'_>,
+    skipped: u32,
+    limit: i64,
+) -> Result<Vec<UsageGroup>> {
+    let by = |dimension| dimensions.contains(&dimension);
+    let rows = sqlx::query!(
+        r#"SELECT page.*, (SELECT name FROM users WHERE id = user_id) AS user_name,
+                  (SELECT name FROM instances WHERE id = instance_id) AS instance_name
+           FROM (
+               SELECT CASE WHEN $1 THEN day END AS day, CASE WHEN $2 THEN used.owner_id END AS user_id,
+                      CASE WHEN $3 THEN used.project_id END AS project_id,
+                      CASE WHEN $4 THEN instance_id END AS instance_id, CASE WHEN $5 THEN agent_type END AS agent_type,
+                      CASE WHEN $6 THEN used.model END AS model, max(project_name) FILTER (WHERE $3) AS project_name,
+                      sum(responses)::bigint AS "responses!", sum(input_tokens)::bigint AS "input_tokens!",
+                      sum(output_tokens)::bigint AS "output_tokens!",
+                      sum(cache_read_tokens)::bigint AS "cache_read_tokens!",
+                      sum(cache_write_tokens)::bigint AS "cache_write_tokens!",
+                      sum(cost)::float8 AS cost,
+                      coalesce(sum(responses) FILTER (WHERE cost IS NULL), 0)::bigint AS "unpriced!"
+               FROM usage_days used LEFT JOIN model_prices price USING (model),
+                    LATERAL (SELECT CASE WHEN has_own_cost THEN cost_usd ELSE 0.000001 * (
+                        input_tokens * price.input + output_tokens * price.output
+                        + cache_read_tokens * price.cache_read + cache_write_tokens * price.cache_write
+                    ) END AS cost) estimate
+               WHERE responses > 0 AND ($7::uuid IS NULL OR used.owner_id = $7)
+                 AND ($8::date IS NULL OR day >= $8) AND ($9::date IS NULL OR day <= $9)
+                 AND ($10::uuid IS NULL OR used.owner_id = $10) AND ($11::uuid IS NULL OR used.project_id = $11)
+                 AND ($12::uuid IS NULL OR instance_id = $12) AND ($13::text IS NULL OR agent_type = $13)
+                 AND ($14::text IS NULL OR used.model = $14)
+               GROUP BY 1, 2, 3, 4, 5, 6
+               ORDER BY 1 DESC, sum(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens) DESC,
+                        2, 3, 4, 5, 6
+               OFFSET $15 LIMIT $16
+           ) page"#,
+        by(UsageDimension::Day),
+        by(UsageDimension::User),
+        by(UsageDimension::Project),
+        by(UsageDimension::Instance),
+        by(UsageDimension::Agent),
+        by(UsageDimension::Model),
+        only_of,
+        filter.from,
+        filter.to,
+        filter.user,
+        filter.project,
+        filter.instance,
+        filter.agent_type,
+        filter.model,
+        i64::from(skipped),
+        limit,
+    )
+    .fetch_all(db)
+    .await?;
+    let named = |id: Option<Uuid>, name| id.zip(name).map(|(id, name)| Named { id, name });
+    let groups = rows.into_iter().map(|row| UsageGroup {
+        day: row.day,
+        user: named(row.user_id, row.user_name),
+        project: named(row.project_id, row.project_name),
+        instance: named(row.instance_id, row.instance_name),
+        agent_type: row.agent_type,
+        model: row.model,
+        total: UsageTotal {
+            responses: row.responses,
+            input_tokens: row.input_tokens,
+            output_tokens: row.output_tokens,
+            cache_read_tokens: row.cache_read_tokens,
+            cache_write_tokens: row.cache_write_tokens,
+            estimated_cost_usd: row.cost,
+            unpriced_responses: row.unpriced,
+        },
+    });
+    Ok(groups.collect())
+}

@@ -1,0 +1,79 @@
+-- Each response of a model, once. It belongs to the first instance that reported it, so a fork does not count it again.
+CREATE TABLE model_responses (
+    owner_id uuid NOT NULL REFERENCES users,
+    agent_type text NOT NULL,
+    response_id text NOT NULL,
+    instance_id uuid NOT NULL REFERENCES instances,
+    model text NOT NULL,
+    at timestamptz NOT NULL,
+    input_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cache_read_tokens bigint NOT NULL,
+    cache_write_tokens bigint NOT NULL,
+    -- The agent's own figure.
+    cost_usd numeric,
+    PRIMARY KEY (owner_id, agent_type, response_id)
+);
+
+-- Sums of model_responses, which reports read in their place.
+CREATE TABLE usage_days (
+    instance_id uuid NOT NULL REFERENCES instances,
+    day date NOT NULL,
+    model text NOT NULL,
+    has_own_cost boolean NOT NULL,
+    owner_id uuid NOT NULL REFERENCES users,
+    agent_type text NOT NULL,
+    -- Copied, since usage outlives a project.
+    project_id uuid,
+    project_name text,
+    responses bigint NOT NULL,
+    input_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cache_read_tokens bigint NOT NULL,
+    cache_write_tokens bigint NOT NULL,
+    cost_usd numeric NOT NULL,
+    PRIMARY KEY (instance_id, day, model, has_own_cost)
+);
+CREATE INDEX usage_days_owner ON usage_days (owner_id, day);
+
+-- Its argument is 1 to add the changed rows, and -1 to take them away.
+CREATE FUNCTION sum_responses() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    sign constant integer := TG_ARGV[0];
+BEGIN
+    INSERT INTO usage_days AS sums
+    SELECT instances.id, (at AT TIME ZONE 'UTC')::date, changed.model, cost_usd IS NOT NULL, instances.owner_id,
+           instances.agent_type, projects.id, projects.name, sign * count(*), sign * sum(input_tokens),
+           sign * sum(output_tokens), sign * sum(cache_read_tokens), sign * sum(cache_write_tokens),
+           sign * coalesce(sum(cost_usd), 0)
+    FROM changed JOIN instances ON instances.id = instance_id LEFT JOIN projects ON projects.id = project_id
+    GROUP BY 1, 2, 3, 4, 7
+    ON CONFLICT (instance_id, day, model, has_own_cost) DO UPDATE
+    SET responses = sums.responses + excluded.responses,
+        input_tokens = sums.input_tokens + excluded.input_tokens,
+        output_tokens = sums.output_tokens + excluded.output_tokens,
+        cache_read_tokens = sums.cache_read_tokens + excluded.cache_read_tokens,
+        cache_write_tokens = sums.cache_write_tokens + excluded.cache_write_tokens,
+        cost_usd = sums.cost_usd + excluded.cost_usd;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER add_inserted AFTER INSERT ON model_responses REFERENCING NEW TABLE AS changed
+    FOR EACH STATEMENT EXECUTE FUNCTION sum_responses('1');
+CREATE TRIGGER add_updated AFTER UPDATE ON model_responses REFERENCING NEW TABLE AS changed
+    FOR EACH STATEMENT EXECUTE FUNCTION sum_responses('1');
+CREATE TRIGGER subtract_updated AFTER UPDATE ON model_responses REFERENCING OLD TABLE AS changed
+    FOR EACH STATEMENT EXECUTE FUNCTION sum_responses('-1');
+
+-- US dollars for a million tokens.
+CREATE TABLE model_prices (
+    model text COLLATE "C" PRIMARY KEY,
+    input numeric NOT NULL,
+    output numeric NOT NULL,
+    cache_read numeric NOT NULL,
+    cache_write numeric NOT NULL
+);
+
+ALTER TABLE users ADD COLUMN classifier text NOT NULL DEFAULT 'local';
+
+-- It runs the agent's own login in the agent's place.
+ALTER TABLE instances ADD COLUMN login boolean NOT NULL DEFAULT false;
