@@ -48,6 +48,8 @@ enum Command {
     Keeper,
     #[command(hide = true)]
     Runner,
+    #[command(hide = true)]
+    GitJob,
     #[command(hide = true, disable_help_flag = true)]
     Nest {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -117,6 +119,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Launcher => agentwire_sandbox::launcher_main(),
         Command::Keeper => agentwire_sandbox::keeper_main(),
         Command::Runner => agentwire_runner::main(),
+        Command::GitJob => Ok(agentwire_git::main()?),
         Command::Nest { arguments } => agentwire_sandbox::nest_main(arguments),
     }
 }

@@ -100,8 +100,10 @@ impl Tracker {
     /// For a run of an agent whose hooks are switched off.
     pub fn go_without_hooks(&mut self) {
         self.is_hookless = true;
-        self.confirms_prompts &= self.adapter.controls().signals_state;
-        self.tracks_state &= self.adapter.controls().signals_state;
+        let controls = self.adapter.controls();
+        let still_signals = controls.signals_state && controls.signals_without_hooks;
+        self.confirms_prompts &= still_signals;
+        self.tracks_state &= still_signals;
     }
 
     /// Text that goes before the first prompt.
@@ -111,6 +113,11 @@ impl Tracker {
 
     pub fn tracks_state(&self) -> bool {
         self.tracks_state
+    }
+
+    /// The agent starts only now, after a set-up script, so the wait for its readiness starts again.
+    pub fn begin(&mut self, now: Instant) {
+        self.starting_until = self.starting_until.map(|_| now + self.adapter.controls().ready_within);
     }
 
     pub fn is_ready(&self) -> bool {

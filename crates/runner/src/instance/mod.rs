@@ -5,6 +5,7 @@ mod journal;
 mod judge;
 mod provide;
 mod registry;
+mod set_up;
 mod start;
 mod supervise;
 

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Instance, Run, failed, first_report,
     provide::{Provided, permission_timeout},
+    set_up,
     supervise::supervise,
 };
 use crate::{Runner, files::off_thread, journal::JournalHandle, probes::Installed};
@@ -70,7 +71,8 @@ impl Runner {
         let adapter = if spec.login { &LoginTerminal } else { agent };
         let (hooks, mut warnings) = (plan.hooks.take(), std::mem::take(&mut plan.warnings));
         let conversation = earlier.filter(|earlier| !earlier.forked).map(|earlier| earlier.id);
-        let mut tracker = Tracker::new(adapter, spec.turns_before, conversation, Instant::now());
+        let agent_starts = Instant::now() + if spec.set_up { set_up::PATIENCE } else { Duration::ZERO };
+        let mut tracker = Tracker::new(adapter, spec.turns_before, conversation, agent_starts);
         if adapter.capabilities().hooks && hooks.is_none() {
             tracker.go_without_hooks();
         }
@@ -119,6 +121,7 @@ impl Runner {
         env.extend(plan.env.into_iter().chain(own.map(|(name, value)| (name.into(), value))));
         let words = |words: Vec<String>| words.into_iter().map(OsString::from);
         let argv = words(plan.wrapper).chain(installed.command.clone()).chain(words(plan.args)).collect();
+        let argv = if spec.set_up { set_up::before(argv) } else { argv };
         let directory = self.gate_files.directory(spec.instance);
         let read_only = plan.mounts.into_iter().map(|mount| (directory.join(mount.source), mount.target)).collect();
         let nested = self.boot.nest(Nest { argv, env, cwd: spec.path.clone(), read_only })?;

@@ -69,6 +69,10 @@ impl Instance {
                 biased;
                 Some(signal) = signals.recv() => {
                     let events = match signal {
+                        Signal::Osc { payload, .. } if payload == super::set_up::DONE => {
+                            self.update(|run| run.tracker.begin(std::time::Instant::now()));
+                            continue;
+                        }
                         Signal::Osc { code, payload } => self.adapter.read_osc(code, &payload),
                         Signal::Title(title) => self.adapter.read_title(&title),
                         Signal::Submitted => Vec::new(),

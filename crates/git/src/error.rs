@@ -1,0 +1,108 @@
+//! Why a job failed, in plain words and in git's own.
+
+use std::io;
+
+use agentwire_protocol::runner::{Failure, FailureKind};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub struct Error(pub Failure);
+
+const DISK_FULL: &str = "The disk is full. Remove worktrees that you no longer need, or ask the admin.";
+/// Git's last lines hold its reason. A hook's may need a few more.
+const QUOTED_LINES: usize = 12;
+
+/// What git, ssh or curl print, and what it means. The first match counts.
+const CAUSES: &[(&[&str], FailureKind, &str)] = &[
+    (&["no space left on device", "disk quota exceeded", "out of diskspace"], FailureKind::DiskFull, DISK_FULL),
+    (
+        &["is already used by worktree", "is already checked out at"],
+        FailureKind::BranchInUse,
+        "That branch is checked out in another worktree.",
+    ),
+    (
+        &["permission denied (", "too many authentication failures"],
+        FailureKind::Git,
+        "The host refused your SSH key. Copy the key from Settings to your account at the host.",
+    ),
+    (
+        &["could not read username", "could not read password"],
+        FailureKind::Git,
+        "The host wants a login, or there is no such repository. Store a git token for the host in Settings.",
+    ),
+    (
+        &["authentication failed", "returned error: 403"],
+        FailureKind::Git,
+        "The host refused your login. Check the git token in Settings, and what it may do.",
+    ),
+    (
+        &["host key verification failed"],
+        FailureKind::Git,
+        "The host's SSH key has changed. If that is expected, remove its line from ~/.ssh/known_hosts in a shell.",
+    ),
+    (&["could not resolve host"], FailureKind::Git, "The host's name is unknown. Check the address."),
+    (
+        &["failed to connect", "connection refused", "timed out", "network is unreachable", "operation too slow"],
+        FailureKind::Git,
+        "The host cannot be reached. Check the address. A port on the server's own loopback needs sandbox.host_ports.",
+    ),
+    (&["certificate"], FailureKind::Git, "The host's TLS certificate is not trusted here."),
+    (
+        &["' not found", "repository not found", "does not appear to be a git repository", "is this a git repository"],
+        FailureKind::Git,
+        "There is no repository at that address, or you may not see it.",
+    ),
+    (
+        &["(fetch first)", "(non-fast-forward)"],
+        FailureKind::Git,
+        "The remote branch has commits that this one lacks. Fetch, then merge or rebase.",
+    ),
+    (&["[remote rejected]"], FailureKind::Git, "The host declined the push."),
+    (&["not a git repository"], FailureKind::Git, "The directory is no longer a git repository."),
+];
+
+impl Error {
+    pub fn new(kind: FailureKind, detail: impl Into<String>) -> Self {
+        Self(Failure { kind, detail: detail.into() })
+    }
+
+    pub fn invalid(detail: impl Into<String>) -> Self {
+        Self::new(FailureKind::Invalid, detail)
+    }
+
+    pub fn not_found(detail: impl Into<String>) -> Self {
+        Self::new(FailureKind::NotFound, detail)
+    }
+
+    pub fn refused(detail: impl Into<String>) -> Self {
+        Self::new(FailureKind::Git, detail)
+    }
+
+    /// From what a failed command printed.
+    pub fn explain(program: &str, printed: &str) -> Self {
+        let lowercase = printed.to_lowercase();
+        let cause = CAUSES.iter().find(|(signs, ..)| signs.iter().any(|sign| lowercase.contains(sign)));
+        let said = format!("{program} said:\n{}", last_lines(printed));
+        match cause {
+            Some((_, kind, plain)) => Self::new(*kind, format!("{plain}\n{said}")),
+            None => Self::refused(said),
+        }
+    }
+}
+
+pub fn last_lines(printed: &str) -> String {
+    let lines: Vec<_> = (printed.lines().map(str::trim_end))
+        .filter(|line| !line.is_empty() && !line.starts_with("hint:") && *line != "remote:")
+        .collect();
+    lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::new(FailureKind::DiskFull, DISK_FULL),
+            _ => Self::refused(format!("A file operation failed: {error}.")),
+        }
+    }
+}
