@@ -21,6 +21,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/agents/{agent_type}/key": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Sign in to an agent with a key
+         * @description It becomes one of the caller's variables, or goes into the agent's own file in their home. It is never read back.
+         */
+        put: operations["set_agent_key"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/agents/{agent_type}/login": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Run an agent's own login in a terminal
+         * @description The terminal is an instance, which ends when the login does.
+         */
+        post: operations["start_agent_login"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/audit": {
         parameters: {
             query?: never;
@@ -146,8 +186,28 @@ export interface paths {
         /** The caller's instances, newest first */
         get: operations["list_instances"];
         put?: never;
-        /** Start an agent or a shell, in a new directory of the caller's home */
+        /** Start an agent or a shell, in a project or in a new scratch directory */
         post: operations["create_instance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * What an instance would run as
+         * @description It takes the body of the call that creates one, and changes nothing.
+         */
+        post: operations["preview_instance"];
         delete?: never;
         options?: never;
         head?: never;
@@ -170,6 +230,79 @@ export interface paths {
          * @description The files in its directory stay.
          */
         delete: operations["delete_instance"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/commit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Commit all changes in an instance's worktree, under the caller's git identity */
+        post: operations["commit_changes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What an instance's worktree has changed since it left its base */
+        get: operations["get_diff"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file from an instance's working directory */
+        get: operations["download_file"];
+        put?: never;
+        /** Upload a file of up to 1 GiB into an instance's working directory */
+        post: operations["upload_file"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/fork": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start another instance from this one
+         * @description It gets a new worktree with the uncommitted changes, and the conversation if the agent can fork one. The body may be
+         *     left out.
+         */
+        post: operations["fork_instance"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -209,6 +342,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/instances/{id}/patch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The same changes in full, binary files too, for `git apply` */
+        get: operations["download_patch"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/instances/{id}/prompt": {
         parameters: {
             query?: never;
@@ -226,6 +376,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/instances/{id}/push": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Push an instance's branch to `origin`, never by force */
+        post: operations["push_branch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/recreate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start an instance afresh, with a new worktree, branch and conversation
+         * @description The old worktree stays, and what was uncommitted there is committed to its branch.
+         */
+        post: operations["recreate_instance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/instances/{id}/restart": {
         parameters: {
             query?: never;
@@ -237,6 +424,40 @@ export interface paths {
         put?: never;
         /** Start an instance again, in the same directory and conversation */
         post: operations["restart_instance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/review": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send comments on lines to the agent, as one prompt */
+        post: operations["send_review"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/shell": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start a plain shell in this instance's working directory */
+        post: operations["open_shell"];
         delete?: never;
         options?: never;
         head?: never;
@@ -282,6 +503,64 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/instances/{id}/todos": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The agent's own list of todos
+         * @description Empty without the capability `todo_tracking`.
+         */
+        get: operations["list_todos"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/transcript": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The conversation, in the same shape for every agent
+         * @description The first page has the newest entries, and `cursor` leads to older ones. Empty without the capability
+         *     `transcript_access`.
+         */
+        get: operations["get_transcript"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What one instance has used, over all its runs and subagents, by model */
+        get: operations["get_instance_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/instances/{id}/wait": {
         parameters: {
             query?: never;
@@ -309,6 +588,24 @@ export interface paths {
         /** The caller */
         get: operations["get_me"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/classifier": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What tells `waiting_input` from `idle` for the caller */
+        get: operations["get_classifier"];
+        /** Choose the classifier for instances that start from now on */
+        put: operations["set_classifier"];
         post?: never;
         delete?: never;
         options?: never;
@@ -349,6 +646,103 @@ export interface paths {
         post?: never;
         /** Remove a variable */
         delete: operations["remove_variable"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/git": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The caller's git identity, public SSH key and stored tokens
+         * @description The key is made on the first call. Its private half never leaves the caller's home.
+         */
+        get: operations["get_git_profile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/git/identity": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Set the name and email on the caller's commits, and on those of their agents */
+        put: operations["set_git_identity"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/git/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Store a token for one git host
+         * @description It is encrypted at rest, never read back, and used for clone, fetch and push. Instances do not get it.
+         */
+        put: operations["set_git_token"];
+        post?: never;
+        /** Remove the token for one git host */
+        delete: operations["remove_git_token"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/preferences": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the caller's new instances run as, unless the request or the project says otherwise */
+        get: operations["get_preferences"];
+        /** Replace the caller's preferences */
+        put: operations["set_preferences"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/roles/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Create or replace one of the caller's roles
+         * @description Instances that are running keep what they started with.
+         */
+        put: operations["save_own_role"];
+        post?: never;
+        /** Remove one of the caller's roles */
+        delete: operations["remove_own_role"];
         options?: never;
         head?: never;
         patch?: never;
@@ -428,6 +822,234 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/prices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The prices that estimates use where an agent gives no cost */
+        get: operations["list_prices"];
+        /**
+         * Set one model's price
+         * @description It applies to past usage too.
+         */
+        put: operations["set_price"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/prices/{model}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove one model's price */
+        delete: operations["remove_price"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller's projects, newest first */
+        get: operations["list_projects"];
+        put?: never;
+        /** Clone a repository, or start an empty one */
+        post: operations["create_project"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/bundle": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a project from a git bundle
+         * @description The body is the file that `git bundle create FILE --all` writes, up to 4 GiB. An `Idempotency-Key` is bound to the
+         *     name and the bundle's length.
+         */
+        post: operations["upload_project"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** One project */
+        get: operations["get_project"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete a project, with its worktrees and instances
+         * @description Refused with `in_use` or `unsaved_work`, which lists what would go, unless forced.
+         */
+        delete: operations["delete_project"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}/branches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The branches that an instance could start from */
+        get: operations["list_branches"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}/fetch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Fetch from `origin`. No worktree changes */
+        post: operations["fetch_project"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}/remote": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Set where a project is cloned from, fetched from and pushed to */
+        put: operations["set_remote"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Try a failed clone again */
+        post: operations["retry_clone"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}/trust": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The scripts, hooks, MCP servers, plugins and variables that trust would let in */
+        get: operations["review_trust"];
+        /**
+         * Trust a project, or stop trusting it
+         * @description It holds for instances from their next start.
+         */
+        put: operations["decide_trust"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/projects/{id}/worktrees": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A project's worktrees, with their disk use and unsaved work */
+        get: operations["list_worktrees"];
+        put?: never;
+        post?: never;
+        /**
+         * Remove a worktree. Its branch stays
+         * @description Refused with `in_use` or `unsaved_work`, which lists what would go, unless forced.
+         */
+        delete: operations["remove_worktree"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/roles": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The caller's roles, the team's and the built-in ones
+         * @description Of two with one name, the first counts. A project's own roles come before all of these.
+         */
+        get: operations["list_roles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/setup": {
         parameters: {
             query?: never;
@@ -463,6 +1085,24 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/team/roles/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Create or replace a role for the whole team */
+        put: operations["save_team_role"];
+        post?: never;
+        /** Remove one of the team's roles */
+        delete: operations["remove_team_role"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/tokens": {
         parameters: {
             query?: never;
@@ -493,6 +1133,26 @@ export interface paths {
         post?: never;
         /** Revoke an API token */
         delete: operations["revoke_token"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Usage in groups
+         * @description An admin sees everyone's, and anyone else their own. Costs are estimates.
+         */
+        get: operations["get_usage"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -587,9 +1247,17 @@ export interface components {
             available: boolean;
             capabilities: components["schemas"]["Capabilities"];
             display_name: string;
+            sign_in: components["schemas"]["SignInWays"];
             /** @description What stands in the way of a start, with the cure. */
             status_message: string | null;
+            /** @description Why its gate cannot be relied on: an agent or a version that was never tested. */
+            unverified: string | null;
             version: string | null;
+        };
+        AgentKey: {
+            key: string;
+            /** @description The `id` of one of the agent's `sign_in.keys`. */
+            key_id: string;
         };
         ApiToken: {
             /** Format: date-time */
@@ -635,8 +1303,19 @@ export interface components {
             /** @description Each user has their own view of files and processes. Without it there can be one account only. */
             sandboxed: boolean;
         };
+        Branches: {
+            /** @description What a new branch starts from unless it names a `base`. */
+            default_base: string;
+            /** @description Local branches and those of remotes, most recently changed first, up to 1,000. */
+            names: string[];
+        };
         /** @description What an agent can do through AgentWire. */
         Capabilities: {
+            /**
+             * @description A decision can carry the answers to its questions.
+             * @default false
+             */
+            answers_questions: boolean;
             /** @default false */
             built_in_roles: boolean;
             /** @default false */
@@ -668,8 +1347,41 @@ export interface components {
             /** @default false */
             usage_tracking: boolean;
         };
+        ChangedFile: {
+            /** Format: int32 */
+            additions: number;
+            binary: boolean;
+            /** Format: int32 */
+            deletions: number;
+            /** @description With `renamed`. */
+            old_path: string | null;
+            /** @description Unified hunks, from the first `@@` on. Null if left out for its size: ask for this file alone with `path`. */
+            patch: string | null;
+            path: string;
+            status: components["schemas"]["FileStatus"];
+            uncommitted: boolean;
+        };
         /** @enum {string} */
         Choice: "allow" | "deny";
+        /** @description How an instance should run. As a user's preferences, it fills in what a request and its project leave open. */
+        Choices: {
+            agent_type?: string | null;
+            mode?: components["schemas"]["Mode"] | null;
+            model?: string | null;
+            roles?: string[] | null;
+            session_type?: components["schemas"]["SessionType"] | null;
+        };
+        /**
+         * @description What tells `waiting_input` from `idle`. `model` asks a small model through the user's own agent login.
+         * @enum {string}
+         */
+        Classifier: "local" | "model";
+        ClassifierChoice: {
+            classifier: components["schemas"]["Classifier"];
+        };
+        Committed: {
+            commit: string;
+        };
         CreatedToken: components["schemas"]["ApiToken"] & {
             /** @description Shown only here. */
             token: string;
@@ -692,6 +1404,26 @@ export interface components {
          * @enum {string}
          */
         Delivery: "delivered" | "queued";
+        /** @description All that a worktree has changed since it left its base, committed or not. */
+        Diff: {
+            base: string;
+            /** @description Where the branch left `base`. */
+            base_commit: string;
+            branch: string | null;
+            files: components["schemas"]["ChangedFile"][];
+            has_remote: boolean;
+            /** @description More files have changed than are listed. The patch has them all. */
+            truncated: boolean;
+            /** @description How many paths a commit would take in. */
+            uncommitted: number;
+            /** @description How many commits a push would send. */
+            unpushed: number;
+        };
+        /**
+         * @description A `notice` is the agent program speaking, as after an interrupt or an API error.
+         * @enum {string}
+         */
+        EntryKind: "user" | "assistant" | "thinking" | "tool" | "notice";
         /** @description A text message of the `/api/events` WebSocket. Clients ignore types that they don't know. */
         Event: components["schemas"]["EventBody"] & {
             /** Format: date-time */
@@ -714,6 +1446,15 @@ export interface components {
             /** @enum {string} */
             type: "instance.deleted";
         } | {
+            /** @description A project was created or has changed. A clone's progress comes this way. */
+            data: components["schemas"]["Project"];
+            /** @enum {string} */
+            type: "project.updated";
+        } | {
+            data: components["schemas"]["Deleted"];
+            /** @enum {string} */
+            type: "project.deleted";
+        } | {
             data: components["schemas"]["PermissionRequest"];
             /** @enum {string} */
             type: "permission.requested";
@@ -727,6 +1468,17 @@ export interface components {
             /** @enum {string} */
             type: "heartbeat";
         };
+        /** @enum {string} */
+        FileStatus: "added" | "modified" | "deleted" | "renamed";
+        Finding: {
+            content: string;
+            file: string;
+            kind: components["schemas"]["FindingKind"];
+            /** @description The event, server, variable or setting. Null if the finding is the whole file. */
+            name: string | null;
+        };
+        /** @enum {string} */
+        FindingKind: "script" | "hook" | "mcp_server" | "plugin" | "environment" | "setting";
         FirstAdmin: {
             email: string;
             name: string;
@@ -739,6 +1491,23 @@ export interface components {
          * @enum {string}
          */
         Gate: "enforced" | "native" | "unverified" | "none";
+        /** @description The name on a user's commits. */
+        GitIdentity: {
+            email: string;
+            name: string;
+        };
+        GitProfile: {
+            identity: components["schemas"]["GitIdentity"];
+            /** @description To be added to the user's account at a git host. Null if `ssh-keygen` is not installed. */
+            ssh_public_key: string | null;
+            tokens: components["schemas"]["GitToken"][];
+        };
+        /** @description A stored token, without its value. */
+        GitToken: {
+            /** @description Scheme, host and port. The token is sent nowhere else. */
+            origin: string;
+            username: string;
+        };
         Health: {
             status: string;
         };
@@ -746,10 +1515,13 @@ export interface components {
         Instance: {
             agent_display_name: string;
             agent_type: string;
+            /** @description What its worktree has checked out now. */
             branch: string | null;
             capabilities: components["schemas"]["Capabilities"];
             /** Format: date-time */
             created_at: string;
+            /** @description The screen, while it shows a dialog that only the terminal can answer. */
+            dialog: string | null;
             /** Format: int32 */
             exit_code: number | null;
             gate: components["schemas"]["Gate"];
@@ -757,6 +1529,8 @@ export interface components {
             id: string;
             last_turn: components["schemas"]["Turn"] | null;
             location: components["schemas"]["Location"];
+            /** @description It runs the agent's own login in the agent's place. */
+            login: boolean;
             mode: components["schemas"]["Mode"];
             model: string | null;
             name: string;
@@ -769,35 +1543,88 @@ export interface components {
             /** Format: uuid */
             project_id: string | null;
             roles: string[];
-            session_type: string;
+            session_type: components["schemas"]["SessionType"];
             state: components["schemas"]["State"];
             /** Format: date-time */
             state_since: string;
             status: components["schemas"]["Status"];
             /** @description Why it failed or stopped, when nobody asked it to. */
             status_message: string | null;
+            todos: components["schemas"]["TodoProgress"] | null;
+            /**
+             * Format: int64
+             * @description Grows when the transcript or the todos change.
+             */
+            transcript_revision: number;
             warnings: string[];
+        };
+        /** @description A secret that a user can paste. */
+        KeyField: {
+            id: string;
+            label: string;
+            /** @description The variable that takes it. Null if it goes into a file of the agent's. */
+            variable: string | null;
         };
         /** @enum {string} */
         Location: "hosted" | "external";
         /** @enum {string} */
         Mode: "prompted" | "bypass" | "restricted";
+        Named: {
+            /** Format: uuid */
+            id: string;
+            name: string;
+        };
         /**
          * @description `private` has outbound access but not the host's loopback, `offline` has neither, `shared` is the host's.
          * @enum {string}
          */
         Network: "private" | "offline" | "shared";
+        NewCommit: {
+            message: string;
+        };
+        NewFork: {
+            /** @description A new branch. By default the original's, with `-fork` after it. */
+            branch?: string | null;
+            /** @description Made up if absent. */
+            name?: string | null;
+        };
+        NewGitToken: {
+            /** @description Such as `github.com`, which means HTTPS. */
+            origin: string;
+            token: string;
+            /** @description `x-access-token` by default, which suits most hosts. */
+            username?: string | null;
+        };
         NewInstance: {
             /** @description An `agent_type` of `GET /api/agents`. */
             agent_type?: string | null;
+            /** @description What a new branch starts from and is compared with: a branch, tag or commit. */
+            base?: string | null;
+            /**
+             * @description Gives it a new worktree. The branch is made unless the project or its `origin` has it. With neither `branch` nor
+             *     `worktree`, the instance works in the project's own checkout.
+             */
+            branch?: string | null;
             mode?: components["schemas"]["Mode"] | null;
             model?: string | null;
             /** @description Unique among the owner's live instances. Made up if absent. */
             name?: string | null;
+            /**
+             * Format: uuid
+             * @description Without a project, the instance works in a new scratch directory.
+             */
+            project_id?: string | null;
             /** @description Submitted as turn 1, once the agent is ready. */
             prompt?: string | null;
-            /** @description `standard` runs an agent and `bare` a login shell. */
-            session_type?: string | null;
+            /** @description Names from `GET /api/roles`, or of the project's own roles. */
+            roles?: string[] | null;
+            session_type?: components["schemas"]["SessionType"] | null;
+            /** @description The `path` of one of the project's worktrees, to go on there. */
+            worktree?: string | null;
+        };
+        NewLogin: {
+            /** @description The instance's name. Made up if absent. */
+            name?: string | null;
         };
         NewPermissionRequest: {
             details?: {
@@ -811,6 +1638,12 @@ export interface components {
              * @description Seconds until the request expires: 30 by default.
              */
             timeout?: number | null;
+        };
+        NewProject: {
+            /** @description HTTPS or SSH, without a password. If absent, the repository is new and has one empty commit. */
+            git_url?: string | null;
+            /** @description Unique among the owner's projects. */
+            name: string;
         };
         NewToken: {
             /**
@@ -843,8 +1676,11 @@ export interface components {
                 available: boolean;
                 capabilities: components["schemas"]["Capabilities"];
                 display_name: string;
+                sign_in: components["schemas"]["SignInWays"];
                 /** @description What stands in the way of a start, with the cure. */
                 status_message: string | null;
+                /** @description Why its gate cannot be relied on: an agent or a version that was never tested. */
+                unverified: string | null;
                 version: string | null;
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
@@ -899,10 +1735,13 @@ export interface components {
             items: {
                 agent_display_name: string;
                 agent_type: string;
+                /** @description What its worktree has checked out now. */
                 branch: string | null;
                 capabilities: components["schemas"]["Capabilities"];
                 /** Format: date-time */
                 created_at: string;
+                /** @description The screen, while it shows a dialog that only the terminal can answer. */
+                dialog: string | null;
                 /** Format: int32 */
                 exit_code: number | null;
                 gate: components["schemas"]["Gate"];
@@ -910,6 +1749,8 @@ export interface components {
                 id: string;
                 last_turn: components["schemas"]["Turn"] | null;
                 location: components["schemas"]["Location"];
+                /** @description It runs the agent's own login in the agent's place. */
+                login: boolean;
                 mode: components["schemas"]["Mode"];
                 model: string | null;
                 name: string;
@@ -922,13 +1763,19 @@ export interface components {
                 /** Format: uuid */
                 project_id: string | null;
                 roles: string[];
-                session_type: string;
+                session_type: components["schemas"]["SessionType"];
                 state: components["schemas"]["State"];
                 /** Format: date-time */
                 state_since: string;
                 status: components["schemas"]["Status"];
                 /** @description Why it failed or stopped, when nobody asked it to. */
                 status_message: string | null;
+                todos: components["schemas"]["TodoProgress"] | null;
+                /**
+                 * Format: int64
+                 * @description Grows when the transcript or the todos change.
+                 */
+                transcript_revision: number;
                 warnings: string[];
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
@@ -970,6 +1817,69 @@ export interface components {
             next_cursor: string | null;
         };
         /** @description One page of a list. */
+        Page_Price: {
+            items: {
+                /** Format: double */
+                cache_read: number;
+                /** Format: double */
+                cache_write: number;
+                /** Format: double */
+                input: number;
+                /** @description Exactly as usage reports name it. */
+                model: string;
+                /** Format: double */
+                output: number;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Project: {
+            items: {
+                /** Format: date-time */
+                created_at: string;
+                git_url: string | null;
+                /** Format: uuid */
+                id: string;
+                name: string;
+                /** @description The main checkout, as instances see it. */
+                path: string;
+                progress: components["schemas"]["Progress"] | null;
+                status: components["schemas"]["ProjectStatus"];
+                /** @description With `error`: the cause. */
+                status_message: string | null;
+                /** @description Its set-up script runs, and agents load its hooks, plugins, MCP servers and environment. */
+                trusted: boolean;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Role: {
+            items: {
+                color: string | null;
+                description: string | null;
+                instructions: string;
+                model: string | null;
+                name: string;
+                scope: components["schemas"]["RoleScope"];
+                /** @description The Markdown file, front matter included. */
+                source: string;
+                tools: components["schemas"]["ToolLimits"];
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Todo: {
+            items: {
+                status: components["schemas"]["TodoStatus"];
+                text: string;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
         Page_User: {
             items: {
                 admin: boolean;
@@ -990,6 +1900,32 @@ export interface components {
                 name: string;
                 /** Format: date-time */
                 updated_at: string;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Worktree: {
+            items: {
+                /** @description Null if no branch is checked out. */
+                branch: string | null;
+                /** Format: int64 */
+                disk_bytes: number;
+                /** @description Paths that git ignores. They go with the worktree, but do not hold up its removal. */
+                ignored: components["schemas"]["Sample"];
+                /** @description The names of the live instances that work here. */
+                instances: string[];
+                /** @description The project's own checkout, which goes only with the project. */
+                main: boolean;
+                /** @description Its directory was removed by hand. */
+                missing: boolean;
+                path: string;
+                /** @description Why git could not inspect it. */
+                problem: string | null;
+                /** @description Paths with changes that no commit has. */
+                uncommitted: components["schemas"]["Sample"];
+                /** @description Commits that no remote has. For the main checkout, those of every branch and stash. */
+                unpushed: components["schemas"]["Sample"];
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
@@ -1030,6 +1966,41 @@ export interface components {
             id: string;
             name: string;
         };
+        PlacedEntry: components["schemas"]["TranscriptEntry"] & {
+            /**
+             * Format: int64
+             * @description Its place in the conversation, from 0.
+             */
+            position: number;
+        };
+        /** @description What a new instance would run as. */
+        Preview: {
+            agent_display_name: string;
+            agent_type: string;
+            /** @description What it is expected to be once the agent has started. */
+            gate: components["schemas"]["Gate"];
+            mode: components["schemas"]["Mode"];
+            model: string | null;
+            roles: string[];
+            session_type: components["schemas"]["SessionType"];
+            tools: components["schemas"]["ToolLimits"];
+            /** @description The project's voice, for `say`. */
+            voice: string | null;
+            warnings: string[];
+        };
+        /** @description What a million tokens of one model cost, in US dollars. */
+        Price: {
+            /** Format: double */
+            cache_read: number;
+            /** Format: double */
+            cache_write: number;
+            /** Format: double */
+            input: number;
+            /** @description Exactly as usage reports name it. */
+            model: string;
+            /** Format: double */
+            output: number;
+        };
         /** @description An RFC 9457 error, sent as `application/problem+json`. */
         Problem: {
             /** @description A stable name for the kind of error. */
@@ -1041,6 +2012,38 @@ export interface components {
             status: number;
             title: string;
         };
+        Progress: {
+            /**
+             * Format: int32
+             * @description Of this phase.
+             */
+            percent: number;
+            /** @description In git's words, such as `Receiving objects`. */
+            phase: string;
+        };
+        /** @description A git repository in its owner's home. */
+        Project: {
+            /** Format: date-time */
+            created_at: string;
+            git_url: string | null;
+            /** Format: uuid */
+            id: string;
+            name: string;
+            /** @description The main checkout, as instances see it. */
+            path: string;
+            progress: components["schemas"]["Progress"] | null;
+            status: components["schemas"]["ProjectStatus"];
+            /** @description With `error`: the cause. */
+            status_message: string | null;
+            /** @description Its set-up script runs, and agents load its hooks, plugins, MCP servers and environment. */
+            trusted: boolean;
+        };
+        ProjectRemote: {
+            /** @description Becomes the remote `origin`. */
+            git_url: string;
+        };
+        /** @enum {string} */
+        ProjectStatus: "cloning" | "ready" | "error";
         Prompt: {
             text: string;
         };
@@ -1052,6 +2055,11 @@ export interface components {
              */
             turn: number;
         };
+        Pushed: {
+            branch: string;
+            /** @description What the remote said, such as where to open a pull request. */
+            message: string;
+        };
         /** @enum {string} */
         RequestKind: "tool" | "question" | "plan" | "custom";
         /**
@@ -1061,11 +2069,62 @@ export interface components {
         RequestSource: "gate" | "api";
         /** @enum {string} */
         RequestStatus: "pending" | "granted" | "denied" | "expired" | "cancelled";
+        Review: {
+            comments: components["schemas"]["ReviewComment"][];
+        };
+        ReviewComment: {
+            /** @description The line itself, so that the agent finds it even if it has moved. */
+            code?: string | null;
+            /** Format: int32 */
+            line: number;
+            path: string;
+            /** @description `line` counts in the file as the base had it. */
+            removed?: boolean;
+            text: string;
+        };
+        Role: {
+            color: string | null;
+            description: string | null;
+            instructions: string;
+            model: string | null;
+            name: string;
+            scope: components["schemas"]["RoleScope"];
+            /** @description The Markdown file, front matter included. */
+            source: string;
+            tools: components["schemas"]["ToolLimits"];
+        };
+        /**
+         * @description Where a role comes from. Of two with one name, the first in this order counts.
+         * @enum {string}
+         */
+        RoleScope: "project" | "user" | "team" | "built_in";
+        RoleSource: {
+            /**
+             * @description A Markdown file whose body is the instructions. Its optional front matter takes `name`, `description`,
+             *     `tools`, `disallowedTools`, `model` and `color`.
+             */
+            source: string;
+        };
+        /** @description The first few of a list that may be long. */
+        Sample: {
+            count: number;
+            first: string[];
+        };
+        SavedRole: {
+            role: components["schemas"]["Role"];
+            /** @description Keys of the front matter that are not known. */
+            warnings: string[];
+        };
         /**
          * @description What an API token may do. `instances` is shell access as the token's owner.
          * @enum {string}
          */
         Scope: "read" | "instances" | "request" | "approve" | "admin";
+        /**
+         * @description A type that names one agent becomes the nearest type of the agent that runs.
+         * @enum {string}
+         */
+        SessionType: "bare" | "standard" | "worker" | "voice" | "claude-bypass" | "claude-prompted" | "claude-restricted" | "opencode-standard" | "opencode-worker" | "opencode-voice";
         SetupStatus: {
             /** @description True until the first admin exists. */
             required: boolean;
@@ -1073,6 +2132,11 @@ export interface components {
         SignIn: {
             email: string;
             password: string;
+        };
+        SignInWays: {
+            keys: components["schemas"]["KeyField"][];
+            /** @description The agent's own login, which can be run in a terminal. */
+            login_command: string | null;
         };
         /** @description The answer to a sign-in. It also sets the access and refresh cookies. */
         SignedIn: {
@@ -1089,6 +2153,8 @@ export interface components {
             instances: components["schemas"]["Instance"][];
             /** @description Pending requests, oldest first. */
             permissions: components["schemas"]["PermissionRequest"][];
+            /** @description Newest first. */
+            projects: components["schemas"]["Project"][];
         };
         /** @enum {string} */
         State: "working" | "pending_approval" | "waiting_input" | "idle" | "unknown";
@@ -1135,6 +2201,80 @@ export interface components {
             /** @enum {string} */
             type: "heartbeat";
         };
+        Todo: {
+            status: components["schemas"]["TodoStatus"];
+            text: string;
+        };
+        TodoProgress: {
+            /** Format: int32 */
+            completed: number;
+            /** @description The first todo that is in progress. */
+            current: string | null;
+            /**
+             * Format: int32
+             * @description Cancelled todos do not count.
+             */
+            total: number;
+        };
+        /** @enum {string} */
+        TodoStatus: "pending" | "in_progress" | "completed" | "cancelled";
+        /** @description Which tools an instance's roles leave it. */
+        ToolLimits: {
+            /** @description Null leaves every tool that is not denied. */
+            allowed: string[] | null;
+            denied: string[];
+        };
+        /**
+         * @description `called` has no result, or none yet. `failed` includes denied.
+         * @enum {string}
+         */
+        ToolStatus: "called" | "succeeded" | "failed";
+        ToolUse: {
+            details: {
+                [key: string]: unknown;
+            };
+            /** @description The common tool name, as in a permission request. */
+            operation: string;
+            status: components["schemas"]["ToolStatus"];
+        };
+        /** @description A part of a conversation. */
+        Transcript: {
+            /**
+             * Format: int64
+             * @description Pass it as `since` for what is added or changed after this answer.
+             */
+            changes_cursor: number;
+            /** @description Oldest first. */
+            items: components["schemas"]["PlacedEntry"][];
+            /** @description In an answer to `since`: more changes are waiting. */
+            more_changes: boolean;
+            /** @description Pass it as `cursor` for older entries. Null if there are none, and in an answer to `since`. */
+            next_cursor: string | null;
+        };
+        /** @description One message or tool call. */
+        TranscriptEntry: {
+            /** Format: date-time */
+            at: string | null;
+            /** @description Stays the same when the entry changes, as a tool call does when its result arrives. */
+            id: string;
+            kind: components["schemas"]["EntryKind"];
+            /** @description The message. For a tool call, its result so far. */
+            text: string;
+            tool: components["schemas"]["ToolUse"] | null;
+            /** @description Some of it was too long to keep. */
+            truncated: boolean;
+        };
+        TrustDecision: {
+            /** @description Needed to trust: the `digest` of the review that the user saw. */
+            digest?: string | null;
+            trusted: boolean;
+        };
+        /** @description What trusting a project would let it load or run. */
+        TrustReview: {
+            /** @description Stands for these findings in a [`TrustDecision`]. */
+            digest: string;
+            findings: components["schemas"]["Finding"][];
+        };
         /** @description One prompt and all that the agent did about it. Turns count from 1. */
         Turn: {
             /** @description The agent's last message. */
@@ -1142,6 +2282,58 @@ export interface components {
             /** Format: int32 */
             n: number;
             outcome: components["schemas"]["Outcome"];
+        };
+        Uploaded: {
+            /** Format: int64 */
+            bytes: number;
+            /** @description As the agent sees it. */
+            path: string;
+        };
+        /** @description The usage of one group. A dimension that is not grouped by is null, and so is the project of work outside any. */
+        UsageGroup: components["schemas"]["UsageTotal"] & {
+            agent_type: string | null;
+            /**
+             * Format: date
+             * @description In UTC.
+             */
+            day: string | null;
+            instance: components["schemas"]["Named"] | null;
+            model: string | null;
+            project: components["schemas"]["Named"] | null;
+            user: components["schemas"]["Named"] | null;
+        };
+        UsageReport: {
+            /** @description The latest day first, then the most tokens. */
+            items: components["schemas"]["UsageGroup"][];
+            next_cursor: string | null;
+            /** @description Over all pages. */
+            total: components["schemas"]["UsageTotal"];
+        };
+        /** @description The sums over some responses of models. No token is in two of the counts. */
+        UsageTotal: {
+            /** Format: int64 */
+            cache_read_tokens: number;
+            /** Format: int64 */
+            cache_write_tokens: number;
+            /**
+             * Format: double
+             * @description The agent's own figures, else the admin's prices. Null if no response has either.
+             */
+            estimated_cost_usd: number | null;
+            /** Format: int64 */
+            input_tokens: number;
+            /**
+             * Format: int64
+             * @description With reasoning.
+             */
+            output_tokens: number;
+            /** Format: int64 */
+            responses: number;
+            /**
+             * Format: int64
+             * @description How many of the responses the estimate leaves out.
+             */
+            unpriced_responses: number;
         };
         User: {
             admin: boolean;
@@ -1165,6 +2357,28 @@ export interface components {
         };
         VariableValue: {
             value: string;
+        };
+        /** @description A checkout of a project, as git has it now. */
+        Worktree: {
+            /** @description Null if no branch is checked out. */
+            branch: string | null;
+            /** Format: int64 */
+            disk_bytes: number;
+            /** @description Paths that git ignores. They go with the worktree, but do not hold up its removal. */
+            ignored: components["schemas"]["Sample"];
+            /** @description The names of the live instances that work here. */
+            instances: string[];
+            /** @description The project's own checkout, which goes only with the project. */
+            main: boolean;
+            /** @description Its directory was removed by hand. */
+            missing: boolean;
+            path: string;
+            /** @description Why git could not inspect it. */
+            problem: string | null;
+            /** @description Paths with changes that no commit has. */
+            uncommitted: components["schemas"]["Sample"];
+            /** @description Commits that no remote has. For the main checkout, those of every branch and stash. */
+            unpushed: components["schemas"]["Sample"];
         };
     };
     responses: never;
@@ -1191,6 +2405,77 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Agent"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_agent_key: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                agent_type: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AgentKey"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_agent_login: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                agent_type: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewLogin"];
+            };
+        };
+        responses: {
+            /** @description Started */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
@@ -1459,6 +2744,39 @@ export interface operations {
             };
         };
     };
+    preview_instance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewInstance"];
+            };
+        };
+        responses: {
+            /** @description The result of the request, the project, the preferences and the server's settings */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_instance: {
         parameters: {
             query?: never;
@@ -1507,6 +2825,189 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    commit_changes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewCommit"];
+            };
+        };
+        responses: {
+            /** @description Committed */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Committed"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_diff: {
+        parameters: {
+            query?: {
+                /** @description A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted. */
+                base?: string;
+                /** @description List this file alone, with a patch of up to 4 MiB. */
+                path?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Committed, uncommitted and new files */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Diff"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_file: {
+        parameters: {
+            query: {
+                /** @description Within the working directory. Neither `..` nor a link may lead out of it. */
+                path: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_file: {
+        parameters: {
+            query: {
+                /** @description The file's name. If it is taken, a number is added: nothing is overwritten. */
+                name: string;
+                /** @description An existing directory within the working directory. By default `.uploads`, which git ignores. */
+                directory?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Stored whole */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Uploaded"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    fork_instance: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewFork"] | null;
+            };
+        };
+        responses: {
+            /** @description The new instance */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
+                };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
             default: {
@@ -1584,6 +3085,40 @@ export interface operations {
             };
         };
     };
+    download_patch: {
+        parameters: {
+            query?: {
+                /** @description A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted. */
+                base?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description An attachment */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     prompt_instance: {
         parameters: {
             query?: never;
@@ -1619,6 +3154,68 @@ export interface operations {
             };
         };
     };
+    push_branch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Pushed */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pushed"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    recreate_instance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Started */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     restart_instance: {
         parameters: {
             query?: never;
@@ -1632,6 +3229,75 @@ export interface operations {
         responses: {
             /** @description Started */
             200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Instance"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    send_review: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Review"];
+            };
+        };
+        responses: {
+            /** @description Delivered or queued */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PromptReceipt"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_shell: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The shell */
+            201: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -1705,6 +3371,111 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["TerminalServerMessage"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_todos: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Todo"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_transcript: {
+        parameters: {
+            query?: {
+                /** @description The `changes_cursor` of an earlier answer. Only entries that were added or have changed since then are sent. */
+                since?: number;
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Transcript"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_instance_usage: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, and the total */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
@@ -1792,6 +3563,66 @@ export interface operations {
             };
         };
     };
+    get_classifier: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The choice */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClassifierChoice"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_classifier: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClassifierChoice"];
+            };
+        };
+        responses: {
+            /** @description Chosen */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_variables: {
         parameters: {
             query?: {
@@ -1860,6 +3691,252 @@ export interface operations {
         };
     };
     remove_variable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_git_profile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The profile */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GitProfile"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_git_identity: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GitIdentity"];
+            };
+        };
+        responses: {
+            /** @description Set */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_git_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewGitToken"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_git_token: {
+        parameters: {
+            query: {
+                origin: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_preferences: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The preferences */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Choices"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_preferences: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Choices"];
+            };
+        };
+        responses: {
+            /** @description As they were stored */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Choices"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_own_role: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoleSource"];
+            };
+        };
+        responses: {
+            /** @description As it was read */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedRole"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_own_role: {
         parameters: {
             query?: never;
             header?: never;
@@ -2050,6 +4127,555 @@ export interface operations {
             };
         };
     };
+    list_prices: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Price"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_price: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Price"];
+            };
+        };
+        responses: {
+            /** @description Set */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_price: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                model: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_projects: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_project: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewProject"];
+            };
+        };
+        responses: {
+            /** @description A clone is `cloning`, and goes on to `ready` or `error` */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    upload_project: {
+        parameters: {
+            query: {
+                /** @description The project's name. */
+                name: string;
+            };
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description Ready */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The project */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_project: {
+        parameters: {
+            query?: {
+                /** @description Stop the instances there, and lose uncommitted and unpushed work. */
+                force?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_branches: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The branches */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Branches"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    fetch_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The branches, afterwards */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Branches"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_remote: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProjectRemote"];
+            };
+        };
+        responses: {
+            /** @description The project */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_clone: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is `cloning` */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    review_trust: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description From the project's checkout and default base */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrustReview"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decide_trust: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TrustDecision"];
+            };
+        };
+        responses: {
+            /** @description The project */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_worktrees: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them, on one page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Worktree"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_worktree: {
+        parameters: {
+            query: {
+                /** @description The worktree's `path`. */
+                path: string;
+                /** @description Stop the instances there, and lose uncommitted and unpushed work. */
+                force?: boolean;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_roles: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Role"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_setup: {
         parameters: {
             query?: never;
@@ -2129,6 +4755,70 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["System"];
                 };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_team_role: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoleSource"];
+            };
+        };
+        responses: {
+            /** @description As it was read */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SavedRole"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_team_role: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
             default: {
@@ -2228,6 +4918,54 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_usage: {
+        parameters: {
+            query?: {
+                /** @description Any of `day`, `user`, `project`, `instance`, `agent` and `model`, with commas between. All of them by default. */
+                group_by?: string;
+                /** @description The first day, in UTC. */
+                from?: string;
+                /** @description The last day, in UTC. */
+                to?: string;
+                user_id?: string;
+                project_id?: string;
+                instance_id?: string;
+                agent_type?: string;
+                model?: string;
+                /** @description CSV has every row, whatever `limit` and `cursor` say. */
+                format?: "json" | "csv";
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, and the total */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UsageReport"];
+                    "text/csv": string;
+                };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
             default: {
