@@ -36,6 +36,7 @@ for (const [colorScheme, device] of [
       [`/instances/${id}`]: "Connected",
       [`/approvals/${pending.id}`]: "Show all",
       [`/approvals/${settled.id}`]: "not today",
+      "/usage": "Add a price",
       "/audit": "token.created",
       "/admin": "Private network",
       "/nowhere": "There is no page",

@@ -28,13 +28,13 @@ function* spoilBody(json: Record<string, unknown>, secret: boolean): Iterable<Sp
   }
 }
 
-function* spoilParameter(name: string, place: string, query = ""): Iterable<Spoiling> {
+function* spoilParameter(name: string, place: string, query = "", freeText: string[] = []): Iterable<Spoiling> {
   if (place === "path") {
     for (const id of ["not-an-id!", "%00", "%ff", "x".repeat(5000)]) yield [{ id }, [400, 404, 422]];
   }
   if (place === "query") {
     const others = query.split("&").filter((pair) => pair && !pair.startsWith(`${name}=`));
-    for (const value of ["junk!", "-1", "%00", "9".repeat(30)]) {
+    for (const value of freeText.includes(name) ? ["%00", "x".repeat(5000)] : ["junk!", "-1", "%00", "9".repeat(30)]) {
       yield [{ query: [...others, `${name}=${value}`].join("&") }, INVALID, new RegExp(name)];
     }
   }
@@ -59,7 +59,9 @@ test("every body field and parameter of every operation refuses junk, and nothin
     expect(Boolean(valid.json), `${name} has a valid body to spoil`).toBe(Boolean(requestBody));
     const spoilings = [
       ...(valid.json ? spoilBody(valid.json, OPERATIONS[name]?.access === "secret") : []),
-      ...parameters.flatMap((parameter) => [...spoilParameter(parameter.name, parameter.in, valid.query)]),
+      ...parameters.flatMap((parameter) => [
+        ...spoilParameter(parameter.name, parameter.in, valid.query, OPERATIONS[name]?.freeText),
+      ]),
     ];
     for (const [change, status, cause] of spoilings) {
       const answer = await perform(server.client(admin.token), name, { ...valid, ...change });
@@ -89,6 +91,9 @@ const REFUSED_VALUES: [method: string, path: string, json: object, cause: RegExp
   ["POST", "/api/instances", { ...shell, name: "a\0b" }, /name/],
   ["POST", "/api/instances", { ...shell, prompt: "a\0b" }, /prompt/],
   ["POST", "/api/instances", { agent_type: "claude", model: "a\0b" }, /model/],
+  ["PUT", "/api/prices", { model: "m", input: 1, output: -1, cache_read: 0, cache_write: 0 }, /output/],
+  ["PUT", "/api/agents/claude/key", { key_id: "other", key: "k" }, /key_id/],
+  ["PUT", "/api/agents/claude/key", { key_id: "api_key", key: "two\nlines" }, /key/],
   ["POST", "/api/permissions/request", { operation: "" }, /operation/],
   ["POST", "/api/permissions/request", { operation: "x", timeout: 0 }, /timeout/],
   ["POST", "/api/permissions/request", { operation: "x", timeout: 86_401 }, /timeout/],

@@ -41,6 +41,8 @@ export interface Operation {
   /** Whether an instance's token may make it, about that instance. */
   forInstance?: boolean;
   socket?: boolean;
+  /** Query parameters that take nearly any text. */
+  freeText?: string[];
   call?: (world: World) => Call;
   /** For `secret`: what turns `call`, which has a wrong secret, into one that succeeds. */
   unlock?: (world: World, startUnclaimed: () => Promise<Server>) => Promise<Call & { server?: Server }>;
@@ -48,6 +50,7 @@ export interface Operation {
 
 export const VARIABLE = "OWNERS_VARIABLE";
 const ROLE = "walker";
+const PRICE = { model: "walk-model", input: 1, output: 2, cache_read: 0, cache_write: 0 };
 const password = "a password of some length";
 const secret = "a guess";
 const ANY_SCOPE: Schemas["Scope"][] = ["read", "instances", "request", "approve", "admin"];
@@ -109,6 +112,22 @@ export const OPERATIONS: Record<string, Operation> = {
   "GET /api/system": { access: "admin", scopes: ["admin"] },
   "GET /api/audit": { access: "own", scopes: ["read", "admin"] },
   "GET /api/agents": { access: "own", scopes: ["read", "instances"] },
+  "PUT /api/agents/{agent_type}/key": {
+    access: "own",
+    call: () => ({ id: "claude", json: { key_id: "api_key", key: "sk-ant-dummy" } }),
+  },
+  "POST /api/agents/{agent_type}/login": {
+    access: "own",
+    scopes: ["instances"],
+    call: () => ({ id: "claude", json: { name: `login ${++unique}` } }),
+  },
+  "GET /api/me/classifier": { access: "own" },
+  "PUT /api/me/classifier": { access: "own", call: () => ({ json: { classifier: "local" } }) },
+
+  "GET /api/usage": { access: "own", scopes: ["read", "admin"], freeText: ["model"] },
+  "GET /api/prices": { access: "own", scopes: ["read", "admin"] },
+  "PUT /api/prices": { access: "admin", scopes: ["admin"], call: () => ({ json: PRICE }) },
+  "DELETE /api/prices/{model}": { access: "admin", scopes: ["admin"], call: () => ({ id: PRICE.model }) },
 
   "GET /api/roles": { access: "own", scopes: ["read", "instances"] },
   "PUT /api/me/roles/{name}": { access: "own", call: () => ({ id: ROLE, json: { source: "New." } }) },
@@ -140,6 +159,9 @@ export const OPERATIONS: Record<string, Operation> = {
     call: ({ instance }) => ({ id: instance, json: { text: "true" } }),
   },
   "GET /api/instances/{id}/output": { access: "owned", scopes: ["read", "instances"], call: theInstance },
+  "GET /api/instances/{id}/todos": { access: "owned", scopes: ["read", "instances"], call: theInstance },
+  "GET /api/instances/{id}/transcript": { access: "owned", scopes: ["read", "instances"], call: theInstance },
+  "GET /api/instances/{id}/usage": { access: "owned", scopes: ["read", "instances"], call: theInstance },
   "GET /api/instances/{id}/wait": { access: "owned", scopes: ["read", "instances"], call: theStoppedInstance },
   "GET /api/instances/{id}/terminal": {
     access: "owned",

@@ -30,6 +30,7 @@ export class ScriptedModel {
   readonly fallback: Play;
   readonly #asides = new Play(ASIDE_ANSWER);
   readonly #plays: Play[] = [];
+  readonly #asidePlays: Play[] = [];
   /** For each tool call that was made, the step that answers its result. */
   readonly #afterCall = new Map<string, Cue>();
   readonly #server = createServer((request, response) => {
@@ -64,6 +65,13 @@ export class ScriptedModel {
     return play;
   }
 
+  /** Answers a request with no tools, such as the classifier's, whose text has the play's prompt. */
+  aside(step: Step): Play {
+    const play = new Play([step]);
+    this.#asidePlays.push(play);
+    return play;
+  }
+
   async stop(): Promise<void> {
     this.#server.close().closeAllConnections();
     await once(this.#server, "close");
@@ -91,7 +99,10 @@ export class ScriptedModel {
 
   /** The request alone decides the step, so retries, resumed conversations and parallel agents need no care. */
   #cueFor({ aside, texts, results }: ModelRequest): Cue {
-    if (aside) return { play: this.#asides, position: 0 };
+    if (aside) {
+      const named = this.#asidePlays.findLast(({ prompt }) => texts.some((text) => text.includes(prompt)));
+      return { play: named ?? this.#asides, position: 0 };
+    }
     for (const text of texts.toReversed()) {
       const play = this.#plays.findLast(({ prompt }) => text.includes(prompt));
       if (play) return { play, position: 0 };

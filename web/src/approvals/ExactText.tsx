@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { download } from "../lib/download";
 import { plural } from "../lib/format";
 import { Button } from "../ui/Button";
 import type { Detail } from "./describe";
@@ -35,7 +36,7 @@ export function ExactText({ text, look }: Pick<Detail, "text" | "look">) {
           <Button tone="quiet" busy={shownPart === parts - 1} onClick={() => showPart(shownPart + 1)}>
             Next
           </Button>
-          <Button tone="quiet" onClick={() => download(text)}>
+          <Button tone="quiet" onClick={() => download("text.txt", new Blob([text], { type: "text/plain" }))}>
             Download
           </Button>
         </div>
@@ -51,12 +52,4 @@ export function ExactText({ text, look }: Pick<Detail, "text" | "look">) {
       )}
     </div>
   );
-}
-
-function download(text: string) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  link.download = "request.txt";
-  link.click();
-  URL.revokeObjectURL(link.href);
 }

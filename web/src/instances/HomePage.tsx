@@ -8,8 +8,9 @@ import { Ago } from "../ui/Ago";
 import { Icon } from "../ui/Icon";
 import { Page } from "../ui/Page";
 import { Blank, Loading } from "../ui/States";
-import { ConditionBadge } from "./badges";
+import { AgentBadge, ConditionBadge } from "./badges";
 import { isLive, newestFirst } from "./condition";
+import { DialogAlert } from "./DialogAlert";
 
 /** More cards than this would bury the instances. The rest come up as these are answered. */
 const MOST_CARDS = 5;
@@ -28,6 +29,12 @@ export function HomePage() {
   return (
     <Page title="Instances" action={instances?.length !== 0 && NEW_INSTANCE}>
       <ApprovalQueue requests={usePending()} limit={MOST_CARDS} />
+      {instances
+        ?.filter(({ dialog }) => dialog !== null)
+        .slice(0, MOST_CARDS)
+        .map((instance) => (
+          <DialogAlert key={instance.id} instance={instance} />
+        ))}
       {instances ? <InstanceGroups instances={newestFirst(instances)} /> : <AwaitingStream />}
     </Page>
   );
@@ -77,16 +84,24 @@ function Group({ title, instances }: { title: string; instances: Instance[] }) {
   );
 }
 
+function summaryOf({ status_message, state, todos, last_turn }: Instance) {
+  return status_message ?? (state === "working" ? todos?.current : null) ?? last_turn?.message;
+}
+
 const InstanceRow = memo(({ instance }: { instance: Instance }) => (
   <li>
     <Link href={`/instances/${instance.id}`} className="instance-row">
       <span className="instance-name">
         <strong className="clipped">{instance.name}</strong>
-        <span className="hint">{instance.agent_display_name}</span>
+        <span className="instance-tags hint">
+          <AgentBadge instance={instance} />
+          {instance.status === "running" && instance.gate === "unverified" && (
+            <span className="tag tag-warning">unverified</span>
+          )}
+          {instance.todos && <span title="Todos done">{`${instance.todos.completed}/${instance.todos.total}`}</span>}
+        </span>
       </span>
-      <span className="instance-summary clipped">
-        {(instance.status_message ?? instance.last_turn?.message)?.slice(0, SUMMARY_LENGTH)}
-      </span>
+      <span className="instance-summary clipped">{summaryOf(instance)?.slice(0, SUMMARY_LENGTH)}</span>
       <ConditionBadge instance={instance} />
       <span className="instance-since hint">
         <Ago time={instance.state_since} />

@@ -2,6 +2,7 @@ import "./workbench.css";
 import { useQuery } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 import { Link } from "wouter";
+import { LoginBar } from "../agents/LoginBar";
 import { api, byId } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
@@ -15,10 +16,11 @@ import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 import { Notice, ServerText } from "../ui/Notice";
 import { Loaded } from "../ui/States";
-import { ConditionBadge, GateBadge } from "./badges";
+import { AgentBadge, ConditionBadge, GateBadge } from "./badges";
 import { isLive } from "./condition";
 import { InstanceActions } from "./InstanceActions";
 import { PromptBox } from "./PromptBox";
+import { OpenPanel, Tabs, usePanel } from "./panels";
 
 export default function InstancePage({ id }: { id: string }) {
   const streamed = useInstances()?.find((instance) => instance.id === id);
@@ -40,6 +42,7 @@ export default function InstancePage({ id }: { id: string }) {
 
 function Workbench({ instance }: { instance: Instance }) {
   const stage = useRef<HTMLDivElement>(null);
+  const panel = usePanel(instance);
   const leaveTerminal = () => stage.current?.querySelector<HTMLElement>(".card, .terminal-bar button")?.focus();
   // Only after the person's own decision: a card that was settled elsewhere may take a half-typed reason with it.
   const returnToTerminal = () => {
@@ -58,7 +61,9 @@ function Workbench({ instance }: { instance: Instance }) {
           <ConditionBadge instance={instance} />
         </div>
         <div className="workbench-facts hint">
-          <span className="clipped">{[instance.agent_display_name, instance.model].filter(Boolean).join(" · ")}</span>
+          <span className="clipped">
+            <AgentBadge instance={instance} /> {instance.model}
+          </span>
           <GateBadge gate={instance.gate} />
           {instance.mode !== "prompted" && <span className="tag tag-warning">{instance.mode}</span>}
           {instance.roles.length > 0 && <span className="clipped">{instance.roles.join(", ")}</span>}
@@ -77,9 +82,12 @@ function Workbench({ instance }: { instance: Instance }) {
           ))}
         </Notice>
       )}
+      {instance.login && <LoginBar instance={instance} />}
+      <Tabs {...panel} />
       <div className="stage" ref={stage}>
         <RequestsOverlay instanceId={instance.id} onDecided={returnToTerminal} />
         <TerminalView instanceId={instance.id} live={isLive(instance)} onLeave={leaveTerminal} />
+        <OpenPanel {...panel} />
       </div>
       <PromptBox instance={instance} />
     </>

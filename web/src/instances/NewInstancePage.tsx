@@ -1,6 +1,8 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
+import { hasSignIn, useAgents } from "../agents/agents";
+import { SignInButton } from "../agents/SignInButton";
 import { api } from "../api/client";
 import { idempotent } from "../api/idempotent";
 import { unwrap } from "../api/problem";
@@ -20,13 +22,15 @@ const createInstance = idempotent<NewInstance, Instance>((options) => unwrap(api
 const canStart = (agent: Agent) => agent.available && agent.authenticated !== false;
 
 function summary(agent: Agent): string {
-  if (!agent.available) return "Not installed";
+  if (!agent.available) return "Unavailable";
   if (agent.authenticated === false) return "Not signed in";
-  return agent.version ? `Ready · version ${agent.version}` : "Ready";
+  return ["Ready", agent.version && `version ${agent.version}`, agent.unverified && "unverified"]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 export default function NewInstancePage() {
-  const agents = useQuery({ queryKey: ["agents"], queryFn: () => unwrap(api.GET("/api/agents")) });
+  const agents = useAgents();
   return (
     <Page title="New instance" lead="It runs under your own home, and keeps going when you leave." narrow>
       <Loaded query={agents}>
@@ -85,7 +89,7 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
             <Button busy={checking} onClick={checkAgain}>
               Check again
             </Button>
-            {chosen.authenticated === false && <Link href="/settings">Store a key in Settings</Link>}
+            {chosen.authenticated === false && hasSignIn(chosen) && <SignInButton agent={chosen} />}
           </div>
         </Notice>
       )}

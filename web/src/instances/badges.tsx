@@ -4,11 +4,17 @@ import { conditionOf } from "./condition";
 
 export function ConditionBadge({ instance }: { instance: Instance }) {
   const { label, tone } = conditionOf(instance);
+  // A dot would claim a state that nothing tracks.
+  const isUntracked = instance.status === "running" && !instance.capabilities.state_tracking;
   return (
-    <span className="condition" data-tone={tone}>
+    <span className="condition" data-tone={isUntracked ? "untracked" : tone}>
       {label}
     </span>
   );
+}
+
+export function AgentBadge({ instance: { agent_display_name, login } }: { instance: Instance }) {
+  return <span className="tag clipped">{login ? `${agent_display_name} login` : agent_display_name}</span>;
 }
 
 const GATES: Record<Instance["gate"], [label: string, meaning: string]> = {

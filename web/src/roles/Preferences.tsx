@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
+import { useAgents } from "../agents/agents";
 import { api } from "../api/client";
 import { unwrap } from "../api/problem";
 import { useChange } from "../api/useChange";
@@ -24,7 +25,7 @@ export function Preferences() {
 
 function PreferencesForm({ stored }: { stored: Choices }) {
   const [choices, setChoices] = useState(stored);
-  const agents = useQuery({ queryKey: ["agents"], queryFn: () => unwrap(api.GET("/api/agents")) });
+  const agents = useAgents();
   const save = useChange(PREFERENCES, (body: Choices) => unwrap(api.PUT("/api/me/preferences", { body })));
   const change = (next: Choices) => {
     save.reset();

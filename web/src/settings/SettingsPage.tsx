@@ -1,5 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { signOut, useMe } from "../account/session";
+import { AgentsSection } from "../agents/AgentsSection";
+import { ClassifierSection } from "../agents/ClassifierSection";
 import { chooseTheme, storedTheme, THEMES, type Theme } from "../lib/theme";
 import { Preferences } from "../roles/Preferences";
 import { Roles } from "../roles/Roles";
@@ -16,9 +18,11 @@ export default function SettingsPage() {
   return (
     <Page title="Settings">
       <Account />
+      <AgentsSection />
       <Preferences />
       <Roles shelf="user" />
       <Variables />
+      <ClassifierSection />
       <Tokens />
       <Section title="Appearance" about="For this browser. Terminals stay dark.">
         <fieldset className="choices choices-tiles padded" aria-label="Theme">

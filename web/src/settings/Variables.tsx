@@ -9,12 +9,12 @@ import { type Fields, Form, Input, TextArea, VERBATIM } from "../ui/Form";
 import { Row, Section } from "../ui/Page";
 import { PagedList } from "../ui/States";
 
-const LIST = "variables";
+export const VARIABLES = "variables";
 
 const byName = (name: string) => ({ params: { path: { name } } });
 
 export function Variables() {
-  const variables = usePages(LIST, (page) => api.GET("/api/me/env", page));
+  const variables = usePages(VARIABLES, (page) => api.GET("/api/me/env", page));
   return (
     <Section
       title="Variables"
@@ -36,7 +36,7 @@ export function Variables() {
               title={`Remove ${name}?`}
               consequence="Instances that are running keep it until they restart."
               verb="Remove"
-              run={() => unwrap(api.DELETE("/api/me/env/{name}", byName(name))).then(() => reload(LIST))}
+              run={() => unwrap(api.DELETE("/api/me/env/{name}", byName(name))).then(() => reload(VARIABLES))}
             >
               Remove
             </ConfirmButton>
@@ -53,7 +53,7 @@ export function Variables() {
 }
 
 function VariableForm({ close }: { close(): void }) {
-  const save = useChange(LIST, ({ text }: Fields) =>
+  const save = useChange(VARIABLES, ({ text }: Fields) =>
     unwrap(api.PUT("/api/me/env/{name}", { ...byName(text("name").trim()), body: { value: text("value") } })),
   );
   return (

@@ -14,6 +14,7 @@ const AuditPage = lazy(() => import("../audit/AuditPage"));
 const InstancePage = lazy(() => import("../instances/InstancePage"));
 const NewInstancePage = lazy(() => import("../instances/NewInstancePage"));
 const SettingsPage = lazy(() => import("../settings/SettingsPage"));
+const UsagePage = lazy(() => import("../usage/UsagePage"));
 
 export function App() {
   return (
@@ -41,6 +42,7 @@ function SignedInRoutes() {
       <Route path="/approvals/:id">{({ id }) => <ApprovalPage key={id} id={id} />}</Route>
       <Route path="/settings" component={SettingsPage} />
       <Route path="/admin" component={AdminPage} />
+      <Route path="/usage" component={UsagePage} />
       <Route path="/audit" component={AuditPage} />
       <Route component={NotFound} />
     </Switch>

@@ -73,13 +73,19 @@ export function PagedList<Item>({ query, label, empty, children }: PagedListProp
               {items.map(children)}
             </ul>
           )}
-          {query.hasNextPage && (
-            <Button tone="quiet" className="rows-more" busy={query.isFetching} onClick={() => query.fetchNextPage()}>
-              {query.isFetchNextPageError ? "That didn’t load. Try again" : "Show more"}
-            </Button>
-          )}
+          <MoreButton query={query} />
         </>
       )}
     </Loaded>
+  );
+}
+
+export function MoreButton({ query }: { query: UseInfiniteQueryResult }) {
+  return (
+    query.hasNextPage && (
+      <Button tone="quiet" className="rows-more" busy={query.isFetching} onClick={() => query.fetchNextPage()}>
+        {query.isFetchNextPageError ? "That didn’t load. Try again" : "Show more"}
+      </Button>
+    )
   );
 }

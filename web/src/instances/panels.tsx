@@ -1,0 +1,99 @@
+import "./panels.css";
+import { type ComponentType, type KeyboardEvent, lazy, type ReactNode, Suspense } from "react";
+import { useSearchParams } from "wouter";
+import type { Instance } from "../api/types";
+import { Loading } from "../ui/States";
+import { DialogAlert } from "./DialogAlert";
+
+interface Panel {
+  id: string;
+  label: string;
+  shown(instance: Instance): boolean;
+  /** A word or two after the label. */
+  note?(instance: Instance): ReactNode;
+  Component: ComponentType<{ instance: Instance }>;
+}
+
+const PANELS: Panel[] = [
+  {
+    id: "conversation",
+    label: "Conversation",
+    shown: ({ capabilities }) => capabilities.transcript_access,
+    Component: lazy(() => import("../activity/ConversationPanel")),
+  },
+  {
+    id: "todos",
+    label: "Todos",
+    shown: ({ capabilities }) => capabilities.todo_tracking,
+    note: ({ todos }) => todos && `${todos.completed}/${todos.total}`,
+    Component: lazy(() => import("../activity/TodosPanel")),
+  },
+  {
+    id: "usage",
+    label: "Usage",
+    shown: ({ capabilities }) => capabilities.usage_tracking,
+    Component: lazy(() => import("../activity/UsagePanel")),
+  },
+];
+
+const TERMINAL: Pick<Panel, "id" | "label" | "note"> = {
+  id: "terminal",
+  label: "Terminal",
+  note: ({ dialog }) => dialog !== null && <strong className="tab-asking">asks</strong>,
+};
+
+/** The panel that the address names, or nothing for the terminal. */
+export function usePanel(instance: Instance) {
+  const [params, setParams] = useSearchParams();
+  const panels = PANELS.filter(({ shown }) => shown(instance));
+  const show = (id: string) => setParams(id === TERMINAL.id ? {} : { tab: id }, { replace: true });
+  return { instance, panels, open: panels.find(({ id }) => id === params.get("tab")), show };
+}
+
+type PanelState = ReturnType<typeof usePanel>;
+
+export function Tabs({ instance, panels, open, show }: PanelState) {
+  if (panels.length === 0) return null;
+  const tabs = [TERMINAL, ...panels];
+  const current = tabs.indexOf(open ?? TERMINAL);
+  const move = (event: KeyboardEvent) => {
+    const to = { ArrowLeft: current - 1, ArrowRight: (current + 1) % tabs.length, Home: 0, End: -1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    const tab = [...event.currentTarget.querySelectorAll("button")].at(to);
+    tab?.focus();
+    tab?.click();
+  };
+  return (
+    <div className="panel-tabs" role="tablist" aria-label="Views" onKeyDown={move}>
+      {tabs.map(({ id, label, note }, index) => (
+        <button
+          key={id}
+          type="button"
+          role="tab"
+          aria-selected={index === current}
+          tabIndex={index === current ? 0 : -1}
+          onClick={() => show(id)}
+        >
+          {label} {note?.(instance) && <span className="hint">{note(instance)}</span>}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** It covers the terminal, which keeps its size and its connection. */
+export function OpenPanel({ instance, open }: PanelState) {
+  if (!open) return null;
+  return (
+    <div className="panel stage-panel" role="tabpanel" aria-label={open.label}>
+      <DialogAlert instance={instance} />
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
+      <div key={open.id} className="stage-panel-body" tabIndex={0}>
+        <Suspense fallback={<Loading />}>
+          <open.Component instance={instance} />
+        </Suspense>
+      </div>
+    </div>
+  );
+}
