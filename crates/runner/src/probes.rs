@@ -286,6 +286,9 @@ fn missing(adapter: &dyn Adapter, problem: &str) -> Refusal {
 
 fn signed_out(adapter: &dyn Adapter, installed: &Installed) -> Option<Refusal> {
     let cure = adapter.sign_in().filter(|_| installed.signed_in == Some(false))?.cure;
-    let detail = format!("{} is not signed in: {cure}.", adapter.identity().display_name);
+    let detail = format!(
+        "{} is not signed in. Sign in under Settings in the portal, or {cure}.",
+        adapter.identity().display_name
+    );
     Some(Refusal::new(RefusalCode::AgentSignedOut, detail))
 }
