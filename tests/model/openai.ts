@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Question, TOKENS, type Todo, type ToolCall, type WireFormat } from "./wire.ts";
 
-type Content = string | { text?: string }[];
+type Content = string | { text?: string; encrypted_content?: string }[];
 
 interface Item {
   type?: string;
@@ -28,7 +28,7 @@ const USAGE = {
 const FAILED = /blocked by|aborted|rejected|failed|exited with code [1-9]/i;
 
 const textsOf = (content: Content = []): string[] =>
-  typeof content === "string" ? [content] : content.flatMap(({ text }) => text ?? []);
+  typeof content === "string" ? [content] : content.flatMap((part) => part.text ?? part.encrypted_content ?? []);
 
 const isReply = ({ type, role }: Item) =>
   role === "assistant" || type === "function_call" || type === "custom_tool_call";
@@ -37,6 +37,9 @@ const prefixed = (prefix: string, text: unknown) => String(text).replace(/\n$/, 
 const call = (name: string, input: object) => ({ type: "function_call", name, arguments: JSON.stringify(input) });
 const custom = (name: string, input: unknown) => ({ type: "custom_tool_call", name, input });
 const patch = (...lines: string[]) => custom("apply_patch", ["*** Begin Patch", ...lines, "*** End Patch"].join("\n"));
+
+/** A subagent runs beside its parent, so a model that wants its result waits for it. */
+const WAIT = { ...call("wait_agent", { timeout_ms: 600_000 }), namespace: "collaboration" };
 
 /** Codex's own call for a common one. Any other name passes through, and `{ source }` is a free-form tool's text. */
 function itemOf({ name, input }: ToolCall): object {
@@ -105,7 +108,10 @@ export const openai: WireFormat = {
       text += delta;
     }
     if (text) emit("response.output_item.done", { item: { ...message, content: [{ type: "output_text", text }] } });
-    for (const call of calls) emit("response.output_item.done", { item: { ...itemOf(call), call_id: call.id } });
+    for (const call of calls) {
+      emit("response.output_item.done", { item: { ...itemOf(call), call_id: call.id } });
+      if (call.name === "Task") emit("response.output_item.done", { item: { ...WAIT, call_id: `${call.id}_wait` } });
+    }
     emit("response.completed", { response: { id, usage: USAGE } });
     response.end();
   },

@@ -104,6 +104,10 @@ pub struct Package {
 pub struct Controls {
     /// With no [`Event::Ready`] by then, the instance counts as running anyway.
     pub ready_within: Duration,
+    /// Dialogs that no setting prevents: a text on the screen before the agent is ready, and the keys that answer it.
+    pub opening_dialogs: &'static [(&'static str, &'static str)],
+    /// Otherwise its first hook comes with its first prompt.
+    pub greets_at_start: bool,
     /// The agent takes one prompt at a time and answers each with [`Event::Prompted`]. Otherwise a prompt is typed at
     /// once, into whatever is running.
     pub confirms_prompts: bool,
@@ -126,6 +130,8 @@ impl Controls {
     /// What most agents want.
     pub const USUAL: Self = Self {
         ready_within: Duration::from_secs(30),
+        opening_dialogs: &[],
+        greets_at_start: true,
         confirms_prompts: true,
         signals_state: true,
         signals_without_hooks: true,

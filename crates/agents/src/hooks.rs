@@ -37,6 +37,10 @@ pub struct Hook {
     pub records: Vec<Record>,
     /// Files to read from now on. Naming one again does nothing.
     pub logs: Vec<Log>,
+    /// The logs are read before `events` count, since they hold a [`Record::Ending`] for them.
+    pub logs_first: bool,
+    /// What was asked for, and has only now turned out impossible.
+    pub warnings: Vec<String>,
     pub request: Request,
 }
 

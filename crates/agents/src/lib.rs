@@ -7,20 +7,29 @@ mod bare;
 mod call;
 pub mod classifier;
 mod claude;
+mod codex;
 mod cursor;
 mod event;
+mod gemini;
 mod glob;
 mod hooks;
+mod instructions;
 mod kiro;
+mod limits;
 mod login;
+mod opencode;
+mod patch;
 mod place;
 mod plan;
 mod probe;
 mod program_status;
 mod prompt;
 mod questions;
+mod shell;
 mod tracker;
 mod transcript;
+#[cfg(test)]
+mod trial;
 mod untested;
 
 pub use adapter::*;
@@ -38,7 +47,7 @@ pub const BARE: &str = "bare";
 
 /// Every adapter, in order of preference.
 pub fn registry() -> &'static [&'static dyn Adapter] {
-    &[&claude::Claude, &kiro::Kiro, &cursor::Cursor, &bare::Bare]
+    &[&claude::Claude, &codex::Codex, &opencode::OpenCode, &gemini::Gemini, &kiro::Kiro, &cursor::Cursor, &bare::Bare]
 }
 
 pub fn find(agent_type: &str) -> Option<&'static dyn Adapter> {

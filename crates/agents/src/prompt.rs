@@ -37,12 +37,13 @@ mod tests {
     fn no_prompt_can_leave_its_paste_or_press_a_key() {
         let pieces =
             ["\x1b[201~", "\u{9b}201~", "\x1b", "\r", "\n", "\x03", "\0", "\x7f", "!", "/", "\\", " ", "é", "a"];
-        let screen = Screen { text: "────\n❯\n────".into(), bracketed_paste: true };
+        let input_boxes = ["╹▀▀▀\n────\n❯\n────", "────\n›\n────", "────\n > Type your message"];
+        let screens = input_boxes.map(|text| Screen { text: text.into(), bracketed_paste: true });
         let mut random = fastrand::Rng::with_seed(11);
         for _ in 0..2000 {
             let prompt: String = (0..random.usize(0..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             for adapter in registry() {
-                let keys = adapter.prompt_keys(&prompt, &screen).unwrap();
+                let keys = screens.iter().find_map(|screen| adapter.prompt_keys(&prompt, screen)).unwrap();
                 let pasted = keys.split_once("\x1b[200~").unwrap().1.strip_suffix("\x1b[201~\r").unwrap();
                 assert!(!pasted.contains(|c: char| c.is_control() && c != '\n'), "{prompt:?} became {keys:?}");
                 assert_eq!(pasted.matches(['a', 'é']).count(), prompt.matches(['a', 'é']).count());

@@ -3,6 +3,8 @@
 use agentwire_protocol::tool::Details;
 use serde_json::{Value, json};
 
+use crate::{Call, Verdict};
+
 /// The details of `AskUserQuestion`, from an input with a list of `questions`. Each one's id is its position, and
 /// `multi_select` is the agent's name for the flag that allows several answers.
 pub fn common(input: &Details, multi_select: &str) -> Details {
@@ -24,4 +26,19 @@ pub fn common(input: &Details, multi_select: &str) -> Details {
         with_text(common, &own, "header")
     };
     Details::from_iter([("questions".into(), items(input.get("questions")).enumerate().map(question).collect())])
+}
+
+/// What stops the call, if anything does. Where a hook cannot answer a question, the answers reach the model this way.
+pub fn objection(call: &Call, verdict: &Verdict) -> Option<String> {
+    if !verdict.granted {
+        // An agent may take a denial with no reason for a broken hook.
+        let reason = Some(verdict.reason.trim()).filter(|reason| !reason.is_empty());
+        return Some(reason.unwrap_or("This call was denied.").into());
+    }
+    let asked = call.details.get("questions").and_then(Value::as_array).filter(|_| call.operation == "AskUserQuestion");
+    let line = |(position, question): (usize, &Value)| {
+        Some(format!("\n{}: {}", question["question"], verdict.answer(position)?.join(", ")))
+    };
+    let answers: String = asked?.iter().enumerate().filter_map(line).collect();
+    (!answers.is_empty()).then(|| format!("The user has answered already, so do not ask again.{answers}"))
 }

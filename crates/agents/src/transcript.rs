@@ -7,7 +7,7 @@
 use std::path::PathBuf;
 
 use agentwire_protocol::{
-    api::{EntryKind, Timestamp, Todo, ToolStatus, ToolUse, TranscriptEntry},
+    api::{EntryKind, Outcome, Timestamp, Todo, ToolStatus, ToolUse, TranscriptEntry},
     runner::UsageRecord,
     tool::Details,
 };
@@ -59,11 +59,19 @@ pub enum Record {
     /// The whole list.
     Todos(Vec<Todo>),
     Usage(UsageRecord),
+    /// For an agent whose hooks and signals do not tell how a turn ends. Nothing while the turn goes on.
+    Ending(Option<Ending>),
     /// The agent's own figure for all of this model's responses that have had no cost so far.
     Cost {
         model: String,
         usd: f64,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub message: Option<String>,
 }
 
 impl Record {

@@ -1,6 +1,7 @@
 //! The state and the turns of one run, reduced from its events. Time is an argument, so all of it is pure.
 
 mod attention;
+mod opening;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +14,7 @@ use agentwire_protocol::api::{Outcome, State, Turn};
 
 use self::attention::Attention;
 pub use self::attention::LastWords;
-use crate::{Adapter, Dialog, Event, Screen};
+use crate::{Adapter, Dialog, Ending, Event, Screen};
 
 /// Each is held in memory until its turn.
 const MAX_QUEUED_PROMPTS: usize = 32;
@@ -42,6 +43,8 @@ pub struct Tracker {
     adapter: &'static dyn Adapter,
     /// Until the agent is ready: when to stop waiting for that.
     starting_until: Option<Instant>,
+    /// The opening dialog that was last answered, and when.
+    opening_answered: Option<(&'static str, Instant)>,
     conversation: Option<String>,
     confirms_prompts: bool,
     tracks_state: bool,
@@ -61,6 +64,8 @@ pub struct Tracker {
     open: VecDeque<Option<i32>>,
     /// What the agent last said while turns stayed open.
     reply: Option<String>,
+    /// How the transcript says that the open turn ends.
+    logged: Option<Ending>,
     last_turn: Option<Turn>,
 
     busy: bool,
@@ -75,6 +80,7 @@ impl Tracker {
         Self {
             adapter,
             starting_until: Some(now + adapter.controls().ready_within),
+            opening_answered: None,
             conversation,
             confirms_prompts: adapter.controls().confirms_prompts,
             tracks_state: adapter.capabilities().state_tracking,
@@ -88,6 +94,7 @@ impl Tracker {
             delivered_turn: turns_before,
             open: VecDeque::new(),
             reply: None,
+            logged: None,
             last_turn: None,
             busy: false,
             dialog: None,
@@ -182,6 +189,7 @@ impl Tracker {
     /// Types the prompts whose time has come. `press` says whether the terminal took the keys.
     pub fn type_queued(&mut self, screen: impl Fn() -> Screen, mut press: impl FnMut(String) -> bool, now: Instant) {
         self.retry_at = None;
+        self.answer_opening(&screen, &mut press, now);
         if let Some((_, pause)) = self.enter.take_if(|(at, _)| *at <= now) {
             let is_safe = self.dialog.is_none();
             self.enter = self.unconfirmed.map(|_| (now + pause, pause * 2));
@@ -213,6 +221,12 @@ impl Tracker {
     fn can_type(&self) -> bool {
         let is_free = !self.busy && !self.is_occupied() && self.unconfirmed.is_none();
         self.is_ready() && (is_free || !self.confirms_prompts)
+    }
+
+    /// Takes in a [`crate::Record::Ending`], and says whether calls still wait although their turn was interrupted.
+    pub fn set_logged(&mut self, ending: Option<Ending>) -> bool {
+        self.logged = ending.filter(|_| !self.open.is_empty());
+        self.pending_asks > 0 && self.logged.as_ref().is_some_and(|ending| ending.outcome == Outcome::Interrupted)
     }
 
     /// A gated call began to wait for a person.
@@ -329,6 +343,9 @@ impl Tracker {
     }
 
     fn record(&mut self, turn: Option<i32>, outcome: Outcome, message: Option<String>) {
+        // Text in the transcript does not make a turn complete that was cut short.
+        let logged = self.logged.take().filter(|it| it.outcome != Outcome::Completed || outcome == Outcome::Completed);
+        let Ending { outcome, message } = logged.unwrap_or(Ending { outcome, message });
         if let Some(n) = turn {
             let message = message.map(|message| message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].to_owned());
             self.attention.set_message(message.clone().filter(|_| outcome == Outcome::Completed));

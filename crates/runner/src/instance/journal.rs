@@ -1,8 +1,8 @@
 //! Keeps a live instance's journal up with its agent.
 
-use std::{io, time::Duration};
+use std::{io, sync::atomic::Ordering, time::Duration};
 
-use agentwire_agents::{Log, Record};
+use agentwire_agents::{Event, Log, Record};
 use agentwire_protocol::{api::TodoProgress, runner::Report};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -20,6 +20,14 @@ impl Instance {
     pub async fn note(&self, records: Vec<Record>, logs: Vec<Log>) {
         if let Some(journal) = self.journal.as_ref().filter(|_| !records.is_empty() || !logs.is_empty()) {
             self.show(journal.run(|journal| journal.add(records, logs)).await);
+        }
+    }
+
+    /// For events that the transcript may correct.
+    pub async fn observe_after_reading(&self, events: Vec<Event>) {
+        if let Some(journal) = self.journal.as_ref().filter(|_| !events.is_empty()) {
+            while self.show(journal.run(|journal| journal.read_on()).await) && !self.stopping.is_cancelled() {}
+            self.observe(events);
         }
     }
 
@@ -46,11 +54,17 @@ impl Instance {
 
     /// Reports what the journal now holds, and says whether it has more to read.
     fn show(&self, summary: io::Result<Summary>) -> bool {
-        let Ok(Summary { todos, revision, has_more }) =
+        let Ok(Summary { todos, revision, ending: (endings, ending), has_more }) =
             summary.inspect_err(|error| tracing::warn!(%error, instance = %self.id, "cannot keep the journal"))
         else {
             return false;
         };
+        if !has_more && self.endings_seen.fetch_max(endings, Ordering::Relaxed) < endings {
+            // An agent may go on waiting for its hook after a person has interrupted it in the terminal.
+            if self.update(|run| run.tracker.set_logged(ending)) {
+                self.interrupted.notify_waiters();
+            }
+        }
         if self.report().glance.transcript_revision < revision {
             let progress = TodoProgress::of(&todos);
             let amend =

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
-use agentwire_agents::{Adapter, Log, Record};
+use agentwire_agents::{Adapter, Ending, Log, Record};
 use agentwire_protocol::api::{MAX_PAGE_ENTRIES, MAX_TODOS, Timestamp, Todo, Transcript};
 use agentwire_protocol::runner::TranscriptPart;
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,8 @@ pub struct Summary {
     pub todos: Vec<Todo>,
     /// Grows when the transcript or the todos change.
     pub revision: i64,
+    /// How many [`Record::Ending`]s this run has had, and the last of them.
+    pub ending: (u64, Option<Ending>),
     pub has_more: bool,
 }
 
@@ -57,6 +59,7 @@ pub struct Journal {
     directory: PathBuf,
     checkpoint: Checkpoint,
     index: Index,
+    ending: (u64, Option<Ending>),
 }
 
 /// The records of one read, on their way to the disk.
@@ -73,7 +76,7 @@ impl Journal {
         let directory = shared.directory.join(instance.to_string());
         let saved = if_present(fs::read(directory.join(CHECKPOINT)))?;
         let checkpoint = saved.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        Ok(Self { shared, instance, directory, checkpoint, index: None })
+        Ok(Self { shared, instance, directory, checkpoint, index: None, ending: (0, None) })
     }
 
     pub(super) fn begin(&mut self, adapter: &dyn Adapter, earlier: Option<Earlier>) -> io::Result<()> {
@@ -176,7 +179,12 @@ impl Journal {
     }
 
     fn summary(&self, has_more: bool) -> Summary {
-        Summary { todos: self.checkpoint.todos.clone(), revision: self.checkpoint.revision, has_more }
+        Summary {
+            todos: self.checkpoint.todos.clone(),
+            revision: self.checkpoint.revision,
+            ending: self.ending.clone(),
+            has_more,
+        }
     }
 
     fn save(&self) -> io::Result<()> {
@@ -186,7 +194,7 @@ impl Journal {
 
 impl Intake<'_> {
     fn take(&mut self, record: Record) -> io::Result<()> {
-        let Journal { index, checkpoint, .. } = &mut *self.journal;
+        let Journal { index, checkpoint, ending, .. } = &mut *self.journal;
         match record {
             Record::Entry(entry) => self.has_news |= self.entries.put(index, entry)?,
             Record::Result { id, text, failed } => self.has_news |= self.entries.complete(index, &id, text, failed)?,
@@ -197,6 +205,7 @@ impl Intake<'_> {
                 }
                 self.has_news |= std::mem::replace(&mut checkpoint.todos, todos) != checkpoint.todos;
             }
+            Record::Ending(latest) => *ending = (ending.0 + 1, latest),
             Record::Usage(usage) if checkpoint.since.is_some_and(|since| usage.at < since) => {}
             Record::Usage(mut usage) => {
                 clip_text(&mut usage.key, MAX_LINE_BYTES);
