@@ -101,7 +101,10 @@ const InstanceRow = memo(({ instance }: { instance: Instance }) => (
           {instance.todos && <span title="Todos done">{`${instance.todos.completed}/${instance.todos.total}`}</span>}
         </span>
       </span>
-      <span className="instance-summary clipped">{summaryOf(instance)?.slice(0, SUMMARY_LENGTH)}</span>
+      <span className="instance-summary clipped">
+        {instance.branch && <span className="tag">{instance.branch}</span>}{" "}
+        {summaryOf(instance)?.slice(0, SUMMARY_LENGTH)}
+      </span>
       <ConditionBadge instance={instance} />
       <span className="instance-since hint">
         <Ago time={instance.state_since} />

@@ -5,6 +5,7 @@ import { unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
 import { useFlash } from "../lib/useFlash";
 import { publish } from "../live/store";
+import { WorktreeMenu } from "../projects/WorktreeMenu";
 import { Button } from "../ui/Button";
 import { ConfirmButton } from "../ui/Dialog";
 import { isLive } from "./condition";
@@ -26,6 +27,7 @@ export function InstanceActions({ instance }: { instance: Instance }) {
 
   return (
     <div className="workbench-actions">
+      <WorktreeMenu instance={instance} />
       {isLive(instance) ? (
         <>
           <Button icon="pause" busy={atOnce.isPending} onClick={() => atOnce.mutate("interrupt")}>

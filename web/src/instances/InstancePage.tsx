@@ -67,6 +67,7 @@ function Workbench({ instance }: { instance: Instance }) {
           <GateBadge gate={instance.gate} />
           {instance.mode !== "prompted" && <span className="tag tag-warning">{instance.mode}</span>}
           {instance.roles.length > 0 && <span className="clipped">{instance.roles.join(", ")}</span>}
+          {instance.branch && <span className="mono clipped">{instance.branch}</span>}
           <span className="workbench-path mono clipped" title={instance.path}>
             {instance.path}
           </span>

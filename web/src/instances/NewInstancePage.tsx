@@ -7,6 +7,7 @@ import { api } from "../api/client";
 import { idempotent } from "../api/idempotent";
 import { unwrap } from "../api/problem";
 import type { Agent, Instance, NewInstance } from "../api/types";
+import { SiteFields, siteInAddress } from "../projects/SiteFields";
 import { ChoiceFields } from "../roles/ChoiceFields";
 import { PreviewPanel } from "../roles/PreviewPanel";
 import { usePreview } from "../roles/usePreview";
@@ -45,7 +46,7 @@ export default function NewInstancePage() {
 function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; checking: boolean; checkAgain(): void }) {
   const [, navigate] = useLocation();
   // Only what the person has touched is sent, so that the project and their defaults decide the rest.
-  const [wanted, setWanted] = useState<NewInstance>({});
+  const [wanted, setWanted] = useState<NewInstance>(siteInAddress);
   const isShell = wanted.agent_type === "bare";
   const choices = isShell
     ? { ...wanted, mode: undefined, session_type: undefined, roles: undefined, model: undefined }
@@ -93,6 +94,7 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
           </div>
         </Notice>
       )}
+      <SiteFields site={wanted} onChange={(next) => setWanted({ ...wanted, ...next })} />
       <div className="field-pair">
         <Input label="Name" name="name" optional placeholder="fix-login" {...VERBATIM} />
         {chosen?.capabilities.model && (

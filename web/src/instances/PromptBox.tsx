@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
-import { type KeyboardEvent, useState } from "react";
+import { type KeyboardEvent, useRef, useState } from "react";
 import { api, byId } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
 import { hasTouchScreen } from "../lib/device";
 import { useFlash } from "../lib/useFlash";
+import { Attach } from "../projects/Attach";
 import { IconButton } from "../ui/Button";
 import { Form } from "../ui/Form";
 import { ErrorNotice, Notice } from "../ui/Notice";
@@ -25,6 +26,12 @@ export function PromptBox({ instance }: { instance: Instance }) {
   const sendable = live && text.trim() !== "" && !send.isPending;
   const submit = () => sendable && send.mutate();
 
+  const box = useRef<HTMLTextAreaElement>(null);
+  const addPath = (path: string) => {
+    setText((now) => `${now.replace(/\S$/, "$& ")}${path} `);
+    box.current?.focus();
+  };
+
   // A phone has no Shift-Enter, so there Enter makes a new line.
   const sendOnEnter = (event: KeyboardEvent) => {
     if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing || hasTouchScreen()) return;
@@ -37,7 +44,9 @@ export function PromptBox({ instance }: { instance: Instance }) {
       <Form className="prompt" onSubmit={submit}>
         <ErrorNotice error={send.error} />
         {note && <Notice tone="info">{note}</Notice>}
+        <Attach instanceId={instance.id} onAttached={addPath} />
         <textarea
+          ref={box}
           className="input"
           aria-label="Prompt"
           placeholder={live ? `Send to ${instance.agent_display_name}` : "Restart to send a prompt"}

@@ -22,6 +22,12 @@ const PANELS: Panel[] = [
     Component: lazy(() => import("../activity/ConversationPanel")),
   },
   {
+    id: "changes",
+    label: "Changes",
+    shown: ({ project_id }) => project_id !== null,
+    Component: lazy(() => import("../review/ReviewPanel")),
+  },
+  {
     id: "todos",
     label: "Todos",
     shown: ({ capabilities }) => capabilities.todo_tracking,

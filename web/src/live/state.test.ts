@@ -5,7 +5,10 @@ import { applyEvent } from "./state";
 const instance = (id: string, name = id) => ({ id, name }) as Instance;
 const request = (id: string, status = "pending") => ({ id, status, instance_id: "a" }) as PermissionRequest;
 
-const SNAPSHOT: EventBody = { type: "snapshot", data: { instances: [instance("a")], permissions: [request("1")] } };
+const SNAPSHOT: EventBody = {
+  type: "snapshot",
+  data: { instances: [instance("a")], projects: [], permissions: [request("1")] },
+};
 
 function after(...events: EventBody[]) {
   const state = [SNAPSHOT, ...events].reduce(applyEvent, undefined);

@@ -61,6 +61,9 @@ export function followEvents(): () => void {
 /** Undefined until the first snapshot. */
 export const useInstances = () => useSyncExternalStore(subscribe, () => state?.instances);
 
+/** Undefined until the first snapshot. */
+export const useProjects = () => useSyncExternalStore(subscribe, () => state?.projects);
+
 const NONE: LiveState["pending"] = [];
 export const usePending = () => useSyncExternalStore(subscribe, () => state?.pending ?? NONE);
 

@@ -3,6 +3,7 @@ import { signOut, useMe } from "../account/session";
 import { AgentsSection } from "../agents/AgentsSection";
 import { ClassifierSection } from "../agents/ClassifierSection";
 import { chooseTheme, storedTheme, THEMES, type Theme } from "../lib/theme";
+import { GitSettings } from "../projects/GitSettings";
 import { Preferences } from "../roles/Preferences";
 import { Roles } from "../roles/Roles";
 import { Button } from "../ui/Button";
@@ -21,6 +22,7 @@ export default function SettingsPage() {
       <AgentsSection />
       <Preferences />
       <Roles shelf="user" />
+      <GitSettings />
       <Variables />
       <ClassifierSection />
       <Tokens />

@@ -13,6 +13,8 @@ const AdminPage = lazy(() => import("../admin/AdminPage"));
 const AuditPage = lazy(() => import("../audit/AuditPage"));
 const InstancePage = lazy(() => import("../instances/InstancePage"));
 const NewInstancePage = lazy(() => import("../instances/NewInstancePage"));
+const ProjectPage = lazy(() => import("../projects/ProjectPage"));
+const ProjectsPage = lazy(() => import("../projects/ProjectsPage"));
 const SettingsPage = lazy(() => import("../settings/SettingsPage"));
 const UsagePage = lazy(() => import("../usage/UsagePage"));
 
@@ -39,6 +41,8 @@ function SignedInRoutes() {
       <Route path="/" component={HomePage} />
       <Route path="/instances/new" component={NewInstancePage} />
       <Route path="/instances/:id">{({ id }) => <InstancePage key={id} id={id} />}</Route>
+      <Route path="/projects" component={ProjectsPage} />
+      <Route path="/projects/:id">{({ id }) => <ProjectPage key={id} id={id} />}</Route>
       <Route path="/approvals/:id">{({ id }) => <ApprovalPage key={id} id={id} />}</Route>
       <Route path="/settings" component={SettingsPage} />
       <Route path="/admin" component={AdminPage} />

@@ -53,6 +53,7 @@ function TopBar({ user, path }: { user: User; path: string }) {
       </Link>
       <nav aria-label="Main">
         {tab("/", instances, path === "/" || path.startsWith("/instances/"))}
+        {tab("/projects", "Projects", path.startsWith("/projects"))}
         {tab("/usage", "Usage")}
         {tab("/audit", "Audit")}
         {user.admin && tab("/admin", "Admin")}
