@@ -1,21 +1,5 @@
-import AxeBuilder from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
 import { expect } from "../harness/index.ts";
-import { button, DESKTOP, PHONE, test } from "./portal.ts";
-
-async function expectUsable(page: Page) {
-  // The colours inside the terminal are the program's choice.
-  const { violations } = await new AxeBuilder({ page }).setLegacyMode().exclude(".xterm-rows").analyze();
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect
-    .soft(
-      serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
-      page.url(),
-    )
-    .toEqual([]);
-  const width = await page.evaluate(() => document.documentElement.scrollWidth);
-  expect.soft(width, `the width of ${page.url()}`).toBe(page.viewportSize()?.width);
-}
+import { button, DESKTOP, expectUsable, PHONE, test } from "./portal.ts";
 
 for (const [colorScheme, device] of [
   ["light", PHONE],
@@ -36,6 +20,7 @@ for (const [colorScheme, device] of [
       [`/instances/${id}`]: "Connected",
       [`/approvals/${pending.id}`]: "Show all",
       [`/approvals/${settled.id}`]: "not today",
+      "/projects": "No projects yet",
       "/usage": "Add a price",
       "/audit": "token.created",
       "/admin": "Private network",

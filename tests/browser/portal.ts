@@ -1,3 +1,4 @@
+import AxeBuilder from "@axe-core/playwright";
 import type { BrowserContext, BrowserContextOptions, Page } from "@playwright/test";
 import { test as base, expect, type User } from "../harness/index.ts";
 
@@ -84,4 +85,19 @@ export const signIn = (page: Page, { email, password }: { email: string; passwor
 export async function typeLine(page: Page, line: string) {
   await page.keyboard.insertText(line);
   await page.keyboard.press("Enter");
+}
+
+/** The page fits its window, and passes axe. */
+export async function expectUsable(page: Page) {
+  // The colours inside the terminal are the program's choice.
+  const { violations } = await new AxeBuilder({ page }).setLegacyMode().exclude(".xterm-rows").analyze();
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  expect
+    .soft(
+      serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
+      page.url(),
+    )
+    .toEqual([]);
+  const width = await page.evaluate(() => document.documentElement.scrollWidth);
+  expect.soft(width, `the width of ${page.url()}`).toBe(page.viewportSize()?.width);
 }

@@ -9,6 +9,14 @@ function expectSuccess({ status, text }: Answer): void {
   expect([101, 200, 201, 202, 204], text).toContain(status);
 }
 
+/** Checks the answer to someone who may make the call, and says whether it was made. */
+function expectAdmitted(name: string, answer: Answer): boolean {
+  const declined = OPERATIONS[name]?.declined;
+  if (declined) expectProblem(answer, 409, declined);
+  else expectSuccess(answer);
+  return !declined;
+}
+
 function expectNothingOf({ owner, instance, stoppedInstance, request, token }: World, answer: Answer): void {
   for (const mark of [owner.id, owner.email, instance, stoppedInstance, request, token]) {
     expect(answer.text).not.toContain(mark);
@@ -56,7 +64,7 @@ test("every operation is tried by nobody, by another user and by its owner", asy
       const entitled = key ? (key.server ?? server).client() : access === "admin" ? admin : world.owner;
       const json = valid.json && { ...valid.json, ...key?.json };
       const control = await perform(entitled, name, { ...valid, headers: key?.headers, json });
-      expectSuccess(control);
+      if (!expectAdmitted(name, control)) return;
       expect(control.status === 101).toBe(socket ?? false);
       expect(documented.get(name)?.responses).toHaveProperty(`${control.status}`);
       if (usesUp(name)) world = await furnish(server, user);
@@ -94,7 +102,7 @@ test("an API token does what its scopes say, and no more", async ({ server }) =>
         expect(await holdings(user), "nothing has changed").toEqual(before);
       }
       for (const scope of scopes) {
-        expectSuccess(await perform(await tokenWith(scope), name, call?.(world) ?? {}));
+        expectAdmitted(name, await perform(await tokenWith(scope), name, call?.(world) ?? {}));
         if (usesUp(name)) world = await furnish(server, user);
       }
     });

@@ -5,16 +5,16 @@ const INVALID = [400, 422];
 const LONG = "x".repeat(2_000_000);
 
 /** What to change in a valid call, the status to expect, and what the answer must mention. */
-type Spoiling = [change: Call & { body?: string | Buffer }, status: number | number[], cause?: RegExp];
+type Spoiling = [change: Call, status: number | number[], cause?: RegExp];
 
-function* spoilBody(json: Record<string, unknown>, secret: boolean): Iterable<Spoiling> {
+function* spoilBody(json: Record<string, unknown>, secret: boolean, required?: boolean): Iterable<Spoiling> {
   const raw = (body: string | Buffer) => ({ json: undefined, body });
   yield [raw(JSON.stringify(json).slice(0, -1)), 400, /json/i];
   yield [raw(Buffer.from([0x22, 0xff, 0xfe, 0x22])), INVALID];
   yield [raw(`${JSON.stringify(json)} trailing`), 400, /json/i];
   yield [raw("[".repeat(100_000)), INVALID];
   yield [raw("null"), INVALID];
-  yield [raw(""), [400, 415]];
+  if (required) yield [raw(""), [400, 415]];
   yield [{ headers: { "content-type": "text/plain" } }, 415, /content-type/i];
   yield [{ json: { ...json, surplus: 1 } }, 422, /surplus/];
   for (const [field, value] of Object.entries(json)) {
@@ -56,9 +56,9 @@ test("every body field and parameter of every operation refuses junk, and nothin
 
   for (const [name, { parameters = [], requestBody }] of await documentedOperations(server)) {
     const valid = OPERATIONS[name]?.call?.(world) ?? {};
-    expect(Boolean(valid.json), `${name} has a valid body to spoil`).toBe(Boolean(requestBody));
+    expect(Boolean(valid.json ?? valid.body), `${name} has a valid body to spoil`).toBe(Boolean(requestBody));
     const spoilings = [
-      ...(valid.json ? spoilBody(valid.json, OPERATIONS[name]?.access === "secret") : []),
+      ...(valid.json ? spoilBody(valid.json, OPERATIONS[name]?.access === "secret", requestBody?.required) : []),
       ...parameters.flatMap((parameter) => [
         ...spoilParameter(parameter.name, parameter.in, valid.query, OPERATIONS[name]?.freeText),
       ]),

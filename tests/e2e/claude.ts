@@ -1,4 +1,4 @@
-import { chownSync, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { chownSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { bash, expect, ok, processes, type Schemas, type ScriptedModel, type User, until } from "../harness/index.ts";
 
@@ -59,4 +59,11 @@ export async function expectDenialHolds(user: User, model: ScriptedModel, instan
 export function pidsOf(command: RegExp): number[] {
   const rows = processes().filter((row) => command.test(row.slice(row.indexOf(" ") + 1)));
   return rows.map((row) => Number.parseInt(row, 10));
+}
+
+export function runnerOf(user: User): number {
+  const isTheirs = (pid: number) => readFileSync(`/proc/${pid}/mountinfo`, "utf8").includes(user.id);
+  const [runner, ...others] = pidsOf(/^\S*agentwire runner$/).filter(isTheirs);
+  if (!runner || others.length > 0) throw new Error("Expected exactly one runner.");
+  return runner;
 }

@@ -1,20 +1,13 @@
 import { appendFileSync, copyFileSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { expect, processesWith, type Server, test, type User, until } from "../harness/index.ts";
-import { CLAUDE, holdCall, pidsOf, restart, runTurn, waitForStatus } from "./claude.ts";
+import { expect, processesWith, type Server, test, until } from "../harness/index.ts";
+import { CLAUDE, holdCall, pidsOf, restart, runnerOf, runTurn, waitForStatus } from "./claude.ts";
 
 /** As an upgrade does it: a new file takes the name. */
 function replaceBinary({ binary }: Server): void {
   copyFileSync(binary, `${binary}.new`);
   appendFileSync(`${binary}.new`, "a later release");
   renameSync(`${binary}.new`, binary);
-}
-
-function runnerOf(user: User): number {
-  const isTheirs = (pid: number) => readFileSync(`/proc/${pid}/mountinfo`, "utf8").includes(user.id);
-  const [runner, ...others] = pidsOf(/^\S*agentwire runner$/).filter(isTheirs);
-  if (!runner || others.length > 0) throw new Error("Expected exactly one runner.");
-  return runner;
 }
 
 /** Waits until the runner has saved a screen with this text, since it saves a moment after the output. */

@@ -11,9 +11,10 @@ import {
   secretOf,
   type User,
 } from "../harness/index.ts";
+import { furnishProjects, PROJECT_OPERATIONS, type ProjectWorld } from "./operations-projects.ts";
 
 /** What one user has, for a call to aim at. */
-export interface World {
+export interface World extends ProjectWorld {
   server: Server;
   owner: User;
   instance: string;
@@ -27,6 +28,7 @@ export interface Call {
   id?: string;
   query?: string;
   json?: Record<string, unknown>;
+  body?: string | Buffer;
   headers?: Record<string, string>;
 }
 
@@ -41,6 +43,8 @@ export interface Operation {
   /** Whether an instance's token may make it, about that instance. */
   forInstance?: boolean;
   socket?: boolean;
+  /** The call passes every check of access, and is then a 409 for this reason. */
+  declined?: RegExp;
   /** Query parameters that take nearly any text. */
   freeText?: string[];
   call?: (world: World) => Call;
@@ -170,6 +174,7 @@ export const OPERATIONS: Record<string, Operation> = {
     call: theInstance,
   },
   "GET /api/events": { access: "own", scopes: ["read"], socket: true },
+  ...PROJECT_OPERATIONS,
 
   "POST /api/permissions/request": {
     access: "owned",
@@ -202,10 +207,18 @@ export async function furnish(server: Server, user: User): Promise<World> {
   await ok(owner.api.PUT("/api/me/roles/{name}", role));
   await ok((await server.admin()).api.PUT("/api/team/roles/{name}", role));
   const [request, token] = await Promise.all([owner.ask({ session: instance }), owner.createToken("read")]);
-  return { server, owner, instance, stoppedInstance, request: request.id, token: token.id };
+  return {
+    ...(await furnishProjects(owner)),
+    server,
+    owner,
+    instance,
+    stoppedInstance,
+    request: request.id,
+    token: token.id,
+  };
 }
 
-export function perform(client: Client, name: string, call: Call & { body?: string | Buffer }): Promise<Answer> {
+export function perform(client: Client, name: string, call: Call): Promise<Answer> {
   const [method = "", template = ""] = name.split(" ");
   const path = template.replace(/\{\w+\}/, call.id ?? "") + (call.query ? `?${call.query}` : "");
   return OPERATIONS[name]?.socket ? client.handshake(path, call.headers) : client.send(method, path, call);
@@ -213,7 +226,7 @@ export function perform(client: Client, name: string, call: Call & { body?: stri
 
 export interface Described {
   parameters?: { name: string; in: string; schema: Record<string, unknown> }[];
-  requestBody?: unknown;
+  requestBody?: { required?: boolean };
   responses: Record<string, unknown>;
 }
 

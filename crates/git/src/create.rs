@@ -90,7 +90,8 @@ pub fn project(
         Source::Bundle => {
             channel.receive_into(&mut File::create(staging.path.join("upload.bundle"))?)?;
             // A bare clone makes each of the bundle's branches a branch here.
-            let git = git.env("GIT_ALLOW_PROTOCOL", "file");
+            // A bundle does not say which branch HEAD was on, so git guesses among those at the same commit.
+            let git = git.env("GIT_ALLOW_PROTOCOL", "file").config("init.defaultBranch", FIRST_BRANCH);
             let args = ["--bare", "--origin=origin", "--", "upload.bundle", "repository/.git"];
             clone(&git, channel, &args).map_err(not_a_bundle)?;
             session.git(&staged).run(&["config", "core.bare", "false"])?;

@@ -22,7 +22,7 @@ use super::{
     set_up,
     supervise::supervise,
 };
-use crate::{Runner, files::off_thread, journal::JournalHandle, probes::Installed};
+use crate::{Runner, safety, files::off_thread, journal::JournalHandle, probes::Installed};
 
 /// More than an agent and its subagents run side by side.
 const MAX_WAITING_HOOKS: usize = 64;
@@ -71,7 +71,7 @@ impl Runner {
         let adapter = if spec.login { &LoginTerminal } else { agent };
         let (hooks, mut warnings) = (plan.hooks.take(), std::mem::take(&mut plan.warnings));
         let conversation = earlier.filter(|earlier| !earlier.forked).map(|earlier| earlier.id);
-        let agent_starts = Instant::now() + if spec.set_up { set_up::PATIENCE } else { Duration::ZERO };
+        let agent_starts = if spec.set_up { Instant::now() + set_up::PATIENCE } else { Instant::now() };
         let mut tracker = Tracker::new(adapter, spec.turns_before, conversation, agent_starts);
         if adapter.capabilities().hooks && hooks.is_none() {
             tracker.go_without_hooks();
@@ -90,6 +90,7 @@ impl Runner {
             waiting_hooks: Semaphore::new(MAX_WAITING_HOOKS),
             ended: CancellationToken::new(),
             interrupted: Notify::new(),
+            workplace: safety::Workplace { worktree: spec.path.clone(), variables: spec.variables.clone() },
             stopping: CancellationToken::new(),
             root,
             turns_before: spec.turns_before,
@@ -99,12 +100,14 @@ impl Runner {
             run: Mutex::new(Run { tracker, report, agent: None }),
             hooks: hooks.map(Mutex::new),
             grants: Mutex::default(),
+            endings_seen: 0.into(),
             journal,
             judge_with: (spec.classifier == Classifier::Model).then(|| spec.variables.clone()),
             updated: watch::Sender::new(()),
         });
         instance.update(|_| ());
         self.instances.insert(instance.clone());
+        tokio::spawn(safety::announce(self.clone(), instance.clone()));
         tokio::spawn(supervise(self.clone(), instance.clone(), signals, tree));
         Ok(instance.report())
     }
