@@ -29,6 +29,7 @@ export default defineConfig({
     { name: "e2e", testDir: "e2e" },
     { name: "browser", testDir: "browser" },
     { name: "conformance", testDir: "conformance", timeout: 240_000 },
+    { name: "bench", testDir: "bench", timeout: 900_000 },
     { name: "timing", testDir: "timing", timeout: 240_000 },
   ],
 });
