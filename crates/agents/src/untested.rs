@@ -25,10 +25,3 @@ pub fn require_trust(launch: &Launch) -> Result<(), String> {
         Err(format!("This agent would load the project's {path}: mark the project trusted, or use another agent."))
     })
 }
-
-/// A shell command that runs the hook program.
-pub fn hook_command(launch: &Launch, observes: bool) -> String {
-    let quoted = |path: &std::path::Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
-    let flag = if observes { " --observe" } else { "" };
-    format!("{} {}{flag}", quoted(launch.gate.hook_program), quoted(launch.gate.socket))
-}

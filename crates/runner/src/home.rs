@@ -56,6 +56,11 @@ impl Home {
         Ok(Self { fixed: fixed.into_iter().chain(xdg).map(|(name, value)| (name.into(), value)).collect(), path })
     }
 
+    #[cfg(test)]
+    pub fn at(path: &Path) -> Self {
+        Self { path: path.canonicalize().unwrap(), fixed: Variables::new() }
+    }
+
     pub fn scratch_directory(&self, instance: Uuid) -> PathBuf {
         self.path.join("scratch").join(instance.to_string())
     }

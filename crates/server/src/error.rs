@@ -26,6 +26,7 @@ codes! {
     MalformedRequest = 400 "malformed_request",
     Unauthenticated = 401 "unauthenticated",
     WrongCredentials = 401 "wrong_credentials",
+    CommandRefused = 403 "command_refused",
     Forbidden = 403 "forbidden",
     ForeignOrigin = 403 "foreign_origin",
     InvalidLink = 403 "invalid_link",
@@ -116,6 +117,7 @@ impl From<sqlx::Error> for Error {
             sqlx::Error::Database(refusal) => match refusal.constraint() {
                 Some("users_email_key") => return Self::new(Code::EmailTaken, "A user with this email exists."),
                 Some("projects_name_key") => return Self::new(Code::NameTaken, "One of your projects has this name."),
+                Some("rules_name_key") => return Self::new(Code::NameTaken, "Another rule has this name."),
                 Some("instances_live_name_key") => {
                     return Self::new(Code::NameTaken, "One of your live instances already has this name.");
                 }
@@ -140,6 +142,7 @@ impl From<Refusal> for Error {
             RefusalCode::UnknownInstance | RefusalCode::NotRunning => Code::NotRunning,
             RefusalCode::AgentMissing => Code::AgentMissing,
             RefusalCode::AgentSignedOut => Code::AgentSignedOut,
+            RefusalCode::Conflict => Code::Conflict,
             RefusalCode::LimitReached => Code::LimitReached,
             _ => Code::RunnerUnavailable,
         };

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Adapter, Controls, Identity, Key, KeyPlace, Launch, Login, Mount, Probe, ProbeOutput, Probes, Screen, SignIn,
-    SignedIn, SpawnPlan, StateFile, Transcripts, untested, variables,
+    SignedIn, SpawnPlan, StateFile, Transcripts, shell, untested, variables,
 };
 
 const HOOKS_FILE: &str = ".cursor/hooks.json";
@@ -110,10 +110,10 @@ impl Adapter for Cursor {
 fn hooks_file(launch: &Launch) -> Value {
     let mut file = json!({"version": 1, "hooks": {}});
     for event in hooks::STATE_EVENTS {
-        file["hooks"][event] = json!([{"command": untested::hook_command(launch, true)}]);
+        file["hooks"][event] = json!([{"command": shell::observer_command(&launch.gate)}]);
     }
     if launch.tuning.hooks == HookUse::Gate {
-        let (command, timeout) = (untested::hook_command(launch, false), launch.gate.hook_timeout().as_secs());
+        let (command, timeout) = (shell::gate_command(&launch.gate), launch.gate.hook_timeout().as_secs());
         file["hooks"]["preToolUse"] = json!([{"command": command, "timeout": timeout, "failClosed": true}]);
     }
     file

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Adapter, Controls, Identity, Launch, Login, Mount, Probe, ProbeOutput, Probes, Screen, SignIn, SignedIn, SpawnPlan,
-    Transcripts, untested,
+    Transcripts, shell, untested,
 };
 
 /// `subagent` is left out, since hooks are reported not to fire inside one.
@@ -108,12 +108,12 @@ fn agent(name: &str, launch: &Launch) -> Value {
     }
     if launch.tuning.hooks != HookUse::Off {
         for event in hooks::STATE_EVENTS {
-            agent["hooks"][event] = json!([{"command": untested::hook_command(launch, true)}]);
+            agent["hooks"][event] = json!([{"command": shell::observer_command(&launch.gate)}]);
         }
     }
     if launch.tuning.hooks == HookUse::Gate {
         // Only exit code 2 blocks, so anything but our allowance must end in it.
-        let (hook, allowed) = (untested::hook_command(launch, false), hooks::ALLOWED);
+        let (hook, allowed) = (shell::gate_command(&launch.gate), hooks::ALLOWED);
         let command =
             format!(r#"said=$({hook}) && [ "$said" = {allowed} ] && exit 0; printf '%s\n' "$said" >&2; exit 2"#);
         let timeout = launch.gate.hook_timeout().as_millis();

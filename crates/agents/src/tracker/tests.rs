@@ -171,3 +171,22 @@ fn any_order_of_events_keeps_turns_in_order_and_converges() {
         assert!(!run.tracker.is_occupied() && run.tracker.deadline().is_none(), "seed {seed}");
     }
 }
+
+#[test]
+fn a_late_verdict_never_overwrites_a_newer_event() {
+    let mut run = Run::ready(&Claude);
+    let asks = TurnEnded(Completed, Some("Which database should I use?".into()));
+    run.see([Prompted, asks]);
+    assert_eq!(run.tracker.state(), State::WaitingInput);
+    let first = run.tracker.last_words().unwrap().ticket;
+    run.see([Prompted]);
+    run.tracker.judge(first, State::WaitingInput);
+    assert_eq!(run.tracker.state(), State::Working);
+    run.see([stop()]);
+    run.tracker.judge(first, State::WaitingInput);
+    assert_eq!(run.tracker.state(), State::Idle);
+
+    run.tracker.judge(run.tracker.last_words().unwrap().ticket, State::WaitingInput);
+    run.tracker.set_todos(Vec::new());
+    assert_eq!(run.tracker.state(), State::WaitingInput);
+}

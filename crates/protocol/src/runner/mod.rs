@@ -55,6 +55,8 @@ pub enum Call {
     Start(Box<StartSpec>),
     /// [`crate::api::PromptReceipt`].
     Prompt { instance: Uuid, text: String },
+    /// [`crate::tool::ToolCall`]: a line for a shell instance, with its paths resolved. It is not run.
+    ExamineLine { instance: Uuid, line: String },
     /// [`Report`], once the agent has been told.
     Interrupt { instance: Uuid },
     /// `String`: the last lines of history and screen, also for an ended instance.
@@ -109,6 +111,8 @@ pub enum RefusalCode {
     NotRunning,
     AgentMissing,
     AgentSignedOut,
+    /// A file of the user's or the project's stands in the way.
+    Conflict,
     LimitReached,
     #[serde(other)]
     Failed,

@@ -12,7 +12,7 @@ use crate::{Runner, instance::Instance};
 
 /// The reply for a hook that waits.
 pub async fn by_reply(
-    runner: &Runner,
+    runner: &Arc<Runner>,
     instance: &Instance,
     caller: Caller,
     call: &Call,
@@ -30,7 +30,13 @@ pub async fn by_reply(
             runner.outbox.answered_in_terminal(ask, granted);
             Ok(String::new())
         }
-        _ = connection.read_u8() => bail!("it stopped waiting"),
+        _ = connection.read_u8() => {
+            // An agent ends the hook when a person says no.
+            if !instance.is_stopping() && (instance.shows_dialog() || instance.dialogs_closed() > dialogs_before) {
+                runner.outbox.answered_in_terminal(ask, false);
+            }
+            bail!("it stopped waiting")
+        }
         verdict = decide(runner, instance, caller, call, ask) => {
             let verdict = verdict?;
             if instance.dialogs_closed() > dialogs_before && !instance.shows_dialog() {

@@ -18,6 +18,10 @@ impl Instance {
         lock(&self.run).tracker.shows_dialog()
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
     pub fn dialogs_closed(&self) -> u64 {
         lock(&self.run).tracker.dialogs_closed()
     }

@@ -76,7 +76,7 @@ impl Runner {
             Some(login) => Ok((login.plan)(&launch)),
             None => LoginTerminal.plan(&launch),
         };
-        let mut plan = plan.map_err(|detail| Refusal::new(RefusalCode::Failed, detail))?;
+        let mut plan = plan.map_err(|detail| Refusal::new(RefusalCode::Conflict, detail))?;
         write_gate_files(&directory, &plan).map_err(|error| failed("write the gate's files", error))?;
         for file in &plan.state_files {
             if let Err(error) = self.home.fill_state_file(file) {

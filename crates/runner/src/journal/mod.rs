@@ -6,6 +6,8 @@
 mod entries;
 mod reader;
 mod tail;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use std::{

@@ -76,3 +76,22 @@ async fn a_stalled_link_delays_no_other() {
 fn an_ask_that_would_break_every_link_is_refused() {
     assert!(ask(&Outbox::default(), "x".repeat(wire::MAX_FRAME_BYTES)).is_err());
 }
+
+#[tokio::test]
+async fn usage_and_an_answer_in_the_terminal_go_to_each_link_until_they_are_noted() {
+    let outbox = Outbox::default();
+    let (ask, batch) = (Uuid::now_v7(), Uuid::now_v7());
+    outbox.answered_in_terminal(ask, true);
+    let mut delivery = std::pin::pin!(outbox.usage(UsageBatch { id: batch, instance: Uuid::nil(), records: Vec::new() }));
+    for _ in 0..2 {
+        assert!(futures_util::FutureExt::now_or_never(&mut delivery).is_none());
+        let mut link = link(&outbox);
+        assert!(matches!(next(&mut link).await, FromRunner::AnsweredInTerminal { granted: true, .. }));
+        assert!(matches!(next(&mut link).await, FromRunner::Usage(sent) if sent.id == batch));
+    }
+    for id in [ask, batch] {
+        outbox.receive(ToRunner::Noted { id });
+    }
+    delivery.await;
+    assert!(matches!(next(&mut link(&outbox)).await, FromRunner::Synced { .. }));
+}
