@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use agentwire_protocol::tool::{self, Details, ToolLimits};
 use serde::Deserialize;
 
-use crate::{Call, place::Place, questions};
+use crate::{Call, limits, place::Place, questions};
 
 /// Common names, and Claude's own tools that go by each.
 const TOOLS: [(&str, &[&str]); 12] = [
@@ -59,12 +59,9 @@ pub fn common(name: &str, mut input: Details) -> (String, Details) {
 
 /// Claude's own tools that these limits rule out whole, so that the model is never offered them.
 pub fn hidden_by(limits: &ToolLimits) -> Vec<&'static str> {
-    let names =
-        |entry: &String, name: &str| entry.split('(').next().is_some_and(|tool| tool.trim().eq_ignore_ascii_case(name));
-    let is_hidden = |name: &str, own: &[&str]| {
-        let is_named = |entry: &String| names(entry, name) || own.iter().any(|own| names(entry, own));
-        let is_left_out = |allowed: &Vec<String>| !allowed.iter().any(|entry| is_named(entry) || entry == "*");
-        limits.denied.iter().any(|entry| entry == name) || limits.allowed.as_ref().is_some_and(is_left_out)
-    };
-    TOOLS.iter().filter(|(name, own)| is_hidden(name, own)).flat_map(|(_, own)| own.iter().copied()).collect()
+    TOOLS
+        .iter()
+        .filter(|(name, own)| limits::rules_out(limits, name, own))
+        .flat_map(|(_, own)| own.iter().copied())
+        .collect()
 }

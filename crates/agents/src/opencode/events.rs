@@ -131,7 +131,9 @@ impl Sessions {
                 hook.events.extend(session.map(Event::Conversation).into_iter().chain([Event::Ready]));
                 hook.warnings.extend(lost.then(|| LOST.to_owned()));
             }
-            Published::Prompted(In { session, .. }) => hook.events.extend([Event::Conversation(session), Event::Prompted]),
+            Published::Prompted(In { session, .. }) => {
+                hook.events.extend([Event::Conversation(session), Event::Prompted])
+            }
             Published::Error(In { session, what }) => {
                 self.turns.entry(session).and_modify(|turn| turn.error = Some(what.error));
             }
