@@ -1,8 +1,11 @@
 //! The `agentwire` binary.
 
 mod agents;
+mod client;
 mod config;
 mod portal;
+mod safety;
+mod say;
 mod serve;
 
 use std::{
@@ -40,6 +43,14 @@ enum Command {
     /// Manage the agent CLIs
     #[command(subcommand)]
     Agents(AgentsCommand),
+    /// Check a command, and see what policy has decided
+    #[command(subcommand)]
+    Safety(safety::Command),
+    /// Inside an instance: send a few words to the event stream
+    Say {
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        text: Vec<String>,
+    },
     /// Print the OpenAPI document
     Openapi,
     #[command(hide = true)]
@@ -98,7 +109,7 @@ fn main() -> ExitCode {
         .with_target(false)
         .init();
     match run(command) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("agentwire: {error:#}");
             ExitCode::FAILURE
@@ -106,8 +117,10 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(command: Command) -> anyhow::Result<()> {
-    match command {
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let done = match command {
+        Command::Safety(command) => return safety::run(command),
+        Command::Say { text } => say::say(&text),
         Command::Serve { listen, location } => serve::serve(&location.load()?, listen),
         Command::Shutdown(location) => serve::shutdown(&location.load()?),
         Command::Agents(AgentsCommand::Install { agents, location }) => agents::install(&location.load()?, &agents),
@@ -121,5 +134,6 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Runner => agentwire_runner::main(),
         Command::GitJob => Ok(agentwire_git::main()?),
         Command::Nest { arguments } => agentwire_sandbox::nest_main(arguments),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }

@@ -87,7 +87,11 @@ pub fn decide(case: &Case<'_>, context: &Context<'_>, rules: &Rules<'_>) -> Ruli
     let denied = denial(&of_team)
         .or_else(|| found.iter().find(|finding| finding.hazard.effect == Effect::Deny).map(Finding::ruling))
         .or_else(|| denial(&of_user))
-        .or_else(|| roles::objection(case, context.tools).map(|reason| ruling(Effect::Deny, "role", reason)));
+        .or_else(|| roles::objection(case, context.tools).map(|reason| ruling(Effect::Deny, "role", reason)))
+        .or_else(|| {
+            let objection = case.call.surroundings.as_ref()?.objection.as_ref()?;
+            Some(ruling(Effect::Deny, format!("hook:{}", objection.script), &objection.message))
+        });
     if let Some(denied) = denied {
         return denied;
     }

@@ -29,7 +29,7 @@ use agentwire_protocol::{
 
 use self::case::{ASSUMED_HOME, Case};
 pub use self::{
-    rules::{MAX_PATTERNS_BYTES, RuleError, RuleSet, Source, describe},
+    rules::{MAX_PATTERNS_BYTES, PATTERNS_FILE, RuleError, RuleSet, Source, describe},
     survey::{Watch, lookups, unwatched},
     wildcard::Wildcard,
 };
@@ -71,6 +71,7 @@ pub fn imagined(command: &str) -> (ToolCall, &'static Path) {
         (lookup, Found { paths: vec![path], protected })
     };
     let answers = lookups(&call, ASSUMED_HOME.as_ref()).into_iter().map(answer).collect();
-    call.surroundings = Some(Surroundings { home: ASSUMED_HOME.into(), answers, looked_for: Vec::new() });
+    call.surroundings =
+        Some(Surroundings { home: ASSUMED_HOME.into(), answers, looked_for: Vec::new(), objection: None });
     (call, worktree)
 }

@@ -11,6 +11,14 @@ pub struct Surroundings {
     pub answers: Vec<(Lookup, Found)>,
     /// The globs of teams' and users' rules that searches were checked for, besides the built-in ones.
     pub looked_for: Vec<String>,
+    pub objection: Option<Objection>,
+}
+
+/// One of the user's scripts has refused the call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Objection {
+    pub script: String,
+    pub message: String,
 }
 
 /// A question about one path that a call names.

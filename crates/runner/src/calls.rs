@@ -109,6 +109,7 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         Call::Prompt { instance, text } => {
             answer(wire, async { runner.instances.running(instance)?.prompt(text).await }.await).await
         }
+        Call::ExamineLine { instance, line } => answer(wire, runner.examine_line(instance, &line).await).await,
         Call::Interrupt { instance } => {
             answer(wire, async { runner.instances.running(instance)?.interrupt().await }.await).await
         }

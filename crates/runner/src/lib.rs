@@ -10,6 +10,7 @@ mod instance;
 mod journal;
 mod outbox;
 mod probes;
+mod safety;
 mod sign_in;
 mod store;
 
@@ -20,6 +21,7 @@ use anyhow::Context;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio_util::sync::CancellationToken;
 
+pub use crate::safety::survey;
 use crate::{
     gate::GateFiles, home::Home, instance::Instances, journal::Journals, outbox::Outbox, probes::Prober, store::Store,
 };
@@ -37,6 +39,7 @@ struct Runner {
     prober: Prober,
     instances: Instances,
     git_jobs: git::GitJobs,
+    safety: safety::Safety,
     exit: CancellationToken,
 }
 
@@ -52,7 +55,8 @@ pub fn main() -> anyhow::Result<()> {
     result
 }
 
-async fn run(boot: Boot) -> anyhow::Result<()> {
+async fn run(mut boot: Boot) -> anyhow::Result<()> {
+    safety::install_say(&mut boot).context("cannot install `say`")?;
     let api_url = boot.serve_forwarders().await?;
     let (gate_files, hooks) = GateFiles::install(&boot.run_dir).context("cannot install the gate")?;
     let server = boot.listener.try_clone()?;
@@ -68,6 +72,7 @@ async fn run(boot: Boot) -> anyhow::Result<()> {
         prober: Prober::default(),
         instances: Instances::default(),
         git_jobs: Default::default(),
+        safety: Default::default(),
         exit: CancellationToken::new(),
         boot,
     });
@@ -82,6 +87,7 @@ async fn run(boot: Boot) -> anyhow::Result<()> {
         runner.outbox.report(report);
     }
 
+    runner.refresh_patterns();
     tokio::spawn(gate::serve(runner.clone(), hooks));
     tokio::spawn(calls::serve(runner.clone(), server));
     runner.boot.ready();

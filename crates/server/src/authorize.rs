@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use agentwire_protocol::api::{PermissionRequest, Project, ProjectStatus, Scope};
+use agentwire_protocol::api::{PermissionRequest, Project, ProjectStatus, RuleSource, Scope, StoredRule};
 use uuid::Uuid;
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     error::{Code, Error, Result},
     store::{
         instances::{self, InstanceRow},
-        permissions, projects,
+        permissions, projects, rules,
     },
 };
 
@@ -40,15 +40,17 @@ macro_rules! right {
 
 right!(ReadProfile: [Read, Instances, Request, Approve, Admin]);
 right!(
-    /// Tokens and variables.
+    /// Tokens, variables and rules.
     ManageAccount: []
 );
+right!(ReadRules: [Read]);
 right!(ReadEvents: [Read]);
 right!(ReadAudit: [Read, Admin]);
 right!(ReadUsage: [Read, Admin]);
 right!(ViewInstances: [Read, Instances]);
 right!(DriveInstances: [Instances]);
 right!(Ask: [Request], INSTANCE_TOKEN);
+right!(Speak: [Instances], INSTANCE_TOKEN);
 right!(ListRequests: [Read, Approve]);
 right!(ReadRequest: [Read, Request, Approve], INSTANCE_TOKEN);
 right!(Decide: [Approve]);
@@ -194,7 +196,43 @@ impl<R: Right> OnProject<R> {
     }
 }
 
-/// Right `R` over one permission request.
+impl Authorized<ManageAccount> {
+    /// Who would own a rule of the caller's making: nobody for the team's, which takes an admin.
+    pub fn rule_owner(&self, source: RuleSource) -> Result<Option<Uuid>> {
+        match source {
+            RuleSource::Team => Authorized::<Administer>::new(self.caller.clone()).map(|_| None),
+            RuleSource::User | RuleSource::Remembered => Ok(Some(self.user_id())),
+        }
+    }
+
+    pub async fn rule(self, app: &App, id: Uuid) -> Result<OnRule> {
+        let rule = rules::find(app.db(), &self, id).await?.ok_or_else(|| Error::not_found("rule"))?;
+        self.rule_owner(rule.source)?;
+        Ok(OnRule { by: self, rule })
+    }
+}
+
+/// The right to change one rule.
+pub struct OnRule {
+    by: Authorized<ManageAccount>,
+    rule: StoredRule,
+}
+
+impl OnRule {
+    pub fn by(&self) -> &Authorized<ManageAccount> {
+        &self.by
+    }
+
+    pub fn rule(&self) -> &StoredRule {
+        &self.rule
+    }
+
+    pub fn into_rule(self) -> StoredRule {
+        self.rule
+    }
+}
+
+/// Right `R` over one permission request: the caller's own, or one that needs them as its approver.
 pub struct OnRequest<R> {
     by: Authorized<R>,
     request: PermissionRequest,
@@ -207,6 +245,10 @@ impl<R: Right> OnRequest<R> {
 
     pub fn request(&self) -> &PermissionRequest {
         &self.request
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.request.owner.id == self.by.user_id()
     }
 
     pub fn into_request(self) -> PermissionRequest {
@@ -228,11 +270,31 @@ impl RunnerOf {
 /// A handle that confines a query to one user's rows.
 pub trait Owner: Sync {
     fn owner_id(&self) -> Uuid;
+
+    /// Whether it also reaches the requests that need another approver, while its user is an admin.
+    fn may_act_as_approver(&self) -> bool {
+        false
+    }
 }
 
 impl<R: Right> Owner for Authorized<R> {
     fn owner_id(&self) -> Uuid {
         self.user_id()
+    }
+
+    fn may_act_as_approver(&self) -> bool {
+        match self.caller.credential() {
+            Credential::Login { .. } => true,
+            Credential::ApiToken { scopes, .. } => scopes.contains(&Scope::Admin),
+            Credential::Instance { .. } => false,
+        }
+    }
+}
+
+/// A decision is masked with the secrets of the request's owner, and remembered among their rules.
+impl Owner for OnRequest<Decide> {
+    fn owner_id(&self) -> Uuid {
+        self.request.owner.id
     }
 }
 

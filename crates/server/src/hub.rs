@@ -21,11 +21,14 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    /// Who may approve for others has changed, in a way that the subject can see.
+    Approvers,
     /// The subject is a user who lost a login or a token.
     Credentials,
     Instance,
     Project,
     Requested,
+    Said,
     Settled,
 }
 

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     app::App,
+    approvals::shell_prompts,
     auth::INSTANCE_TOKEN_PREFIX,
     authorize::{Authorized, DriveInstances, OnInstance, Owner},
     error::{Code, Result},
@@ -100,6 +101,9 @@ async fn launch(
     let id = Uuid::now_v7();
     let run = Run::prepare(app, by, id, &choices, &site, login).await?;
     let agent_type = &*run.recipe.preview.agent_type;
+    if let Some(line) = prompt.as_deref().filter(|_| agent_type == BARE) {
+        shell_prompts::check_first(app, by, line).await?;
+    }
     let kind = if agent_type == BARE { "shell" } else { agent_type };
     let made_up_name = format!("{kind}{}-{:06x}", if login { "-login" } else { "" }, id.as_u128() & 0xff_ffff);
     let scratch = &run.prepared.path;

@@ -74,6 +74,7 @@ impl Bound {
         let app = Arc::new(Shared {
             url: url(&settings, listener.local_addr()?, tls.is_some()),
             serves_tls: tls.is_some(),
+            policies: crate::approvals::Policies::new(settings.team_patterns.clone()),
             settings,
             boundary: machine.boundary,
             database,

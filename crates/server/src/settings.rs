@@ -1,7 +1,8 @@
 //! What the operator decides. The binary reads it from the config file, the environment and flags.
 
-use std::{borrow::Cow, net::SocketAddr, path::PathBuf};
+use std::{borrow::Cow, net::SocketAddr, path::PathBuf, sync::Arc};
 
+use agentwire_policy::RuleSet;
 use agentwire_protocol::runner::Variables;
 use agentwire_recipe::{AgentConfig, Consent};
 use ipnet::IpNet;
@@ -22,6 +23,8 @@ pub struct Settings {
     pub permission_timeout_seconds: u32,
     pub agent: AgentConfig,
     pub consent: Consent,
+    /// The rules of the `patterns.yaml` beside the config file.
+    pub team_patterns: Option<Arc<RuleSet>>,
     /// Given to every instance.
     pub passed_variables: Variables,
     pub portal: fn(&str) -> Option<Asset>,

@@ -1,7 +1,8 @@
 //! Reading the file, and laying the environment over it.
 
-use std::{env, fs, path::PathBuf};
+use std::{env, fs, path::PathBuf, sync::Arc};
 
+use agentwire_policy::{PATTERNS_FILE, RuleSet, Source};
 use agentwire_recipe::yaml;
 use anyhow::{Context, anyhow};
 use serde_json::Value;
@@ -13,9 +14,7 @@ const FILE_NAME: &str = "config.yaml";
 
 impl Config {
     pub fn load(given: Option<PathBuf>) -> anyhow::Result<Self> {
-        let usual = [env::home_dir().map(|home| home.join(".agentwire")), Some("/etc/agentwire".into())];
-        let file =
-            given.or_else(|| usual.into_iter().flatten().map(|dir| dir.join(FILE_NAME)).find(|file| file.exists()));
+        let file = given.or_else(|| in_usual_directories(FILE_NAME));
         let from_file = match &file {
             Some(file) => {
                 let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
@@ -29,6 +28,22 @@ impl Config {
             env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Ok(Self { file, ..overlay(from_file, variables)? })
     }
+
+    /// The team's `patterns.yaml` is beside the config file, or where that would be looked for.
+    pub(super) fn team_patterns(&self) -> anyhow::Result<Option<Arc<RuleSet>>> {
+        let file = match &self.file {
+            Some(config) => Some(config.with_file_name(PATTERNS_FILE)).filter(|file| file.symlink_metadata().is_ok()),
+            None => in_usual_directories(PATTERNS_FILE),
+        };
+        let Some(file) = file else { return Ok(None) };
+        let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        Ok(Some(RuleSet::from_patterns(Source::Team, &file.display().to_string(), &text)?.into()))
+    }
+}
+
+fn in_usual_directories(name: &str) -> Option<PathBuf> {
+    let usual = [env::home_dir().map(|home| home.join(".agentwire")), Some("/etc/agentwire".into())];
+    usual.into_iter().flatten().map(|dir| dir.join(name)).find(|file| file.exists())
 }
 
 /// `AGENTWIRE_SANDBOX__HOST_PORTS=1,2` sets `sandbox.host_ports`. An empty value leaves the setting alone.

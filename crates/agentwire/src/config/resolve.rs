@@ -105,9 +105,14 @@ impl Config {
                 self.permissions.timeout,
                 DEFAULT_PERMISSION_TIMEOUT_SECONDS,
             )?,
+            team_patterns: self.team_patterns()?,
             passed_variables: self.passed_variables()?,
             portal: portal::asset,
         })
+    }
+
+    pub fn portal_url(&self) -> Option<String> {
+        self.portal.url.clone()
     }
 
     fn listen_address(&self) -> anyhow::Result<SocketAddr> {

@@ -7,7 +7,7 @@ mod restricting;
 use agentwire_protocol::api::{Effect, Matcher, PathAccess, Rule};
 use fancy_regex::{Regex, RegexBuilder};
 
-pub use self::patterns::MAX_PATTERNS_BYTES;
+pub use self::patterns::{MAX_PATTERNS_BYTES, PATTERNS_FILE};
 pub(crate) use self::{allowing::Cover, restricting::starts_like};
 use crate::{
     access::Touch,

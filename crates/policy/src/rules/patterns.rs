@@ -6,8 +6,12 @@ use serde_saphyr::Spanned;
 
 use super::{RuleError, RuleSet, Source};
 
-/// Ten times the largest such file in common use.
+/// Below a user's `~/.agentwire`, or beside the server's `config.yaml`.
+pub const PATTERNS_FILE: &str = "hooks/damage-control/patterns.yaml";
+/// Room for some thousand rules.
 pub const MAX_PATTERNS_BYTES: usize = 256 << 10;
+/// A valid file is three levels deep.
+const MAX_DEPTH: usize = 8;
 
 type Paths = Option<Vec<Spanned<String>>>;
 
@@ -34,9 +38,11 @@ impl RuleSet {
         if text.len() > MAX_PATTERNS_BYTES {
             return Err(RuleError(format!("{file_name}: it is larger than {} KiB", MAX_PATTERNS_BYTES >> 10)));
         }
-        let options = serde_saphyr::options! { with_snippet: false };
-        let file: Option<File> = serde_saphyr::from_str_with_options(text, options)
-            .map_err(|error| RuleError(format!("{file_name}: {error}")))?;
+        let options =
+            serde_saphyr::options! { with_snippet: false, budget: serde_saphyr::budget! { max_depth: MAX_DEPTH } };
+        let file: Option<File> = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+            RuleError(format!("{file_name}: {}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
+        })?;
         let file = file.unwrap_or_default();
 
         let mut set = Self { source, rules: Vec::new() };

@@ -23,6 +23,9 @@ pub enum EventBody {
     /// An instance was created or has changed.
     #[serde(rename = "instance.updated")]
     InstanceUpdated(Box<Instance>),
+    /// An instance ran `say`. A snapshot does not repeat it.
+    #[serde(rename = "instance.said")]
+    InstanceSaid(Saying),
     #[serde(rename = "instance.deleted")]
     InstanceDeleted(Deleted),
     /// A project was created or has changed. A clone's progress comes this way.
@@ -52,4 +55,20 @@ pub struct Snapshot {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Deleted {
     pub id: Uuid,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Saying {
+    pub instance_id: Uuid,
+    pub instance_name: String,
+    pub text: String,
+    /// The `voice` of the project's settings.
+    #[schema(required)]
+    pub voice: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSaying {
+    pub text: String,
 }

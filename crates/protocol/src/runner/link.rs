@@ -25,6 +25,8 @@ pub enum FromRunner {
     AnsweredInTerminal { ask: Uuid, granted: bool },
     /// Kept, on disk, until [`ToRunner::Noted`] names the batch. The next one comes only then.
     Usage(UsageBatch),
+    /// The user's `patterns.yaml`, or why it cannot be read. It comes first, and again whenever it has changed.
+    Patterns { text: Result<String, String> },
     /// Ends what a new link is sent first. Any other instance has ended, and any other ask was withdrawn.
     Synced { live_instances: Vec<Uuid>, waiting_asks: Vec<Uuid> },
     #[serde(other)]
@@ -55,6 +57,11 @@ pub enum ToRunner {
     /// The ask waits for a person.
     Pending {
         ask: Uuid,
+    },
+    /// Nothing was stored. The ask comes again once its searches have been checked for these globs.
+    LookFor {
+        ask: Uuid,
+        globs: Vec<String>,
     },
     /// `reason` is ready to give to the model.
     Verdict {

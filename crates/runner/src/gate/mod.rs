@@ -3,9 +3,9 @@
 mod caller;
 mod dialog;
 mod files;
-mod paths;
+pub mod paths;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use agentwire_agents::{Call, Hook, Request, Verdict};
 use agentwire_protocol::{runner::Ask, tool::ToolCall};
@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 use self::caller::Caller;
 pub use self::files::GateFiles;
-use crate::{Runner, accept, files::off_thread, instance::Instance, outbox::Progress};
+use crate::{Runner, accept, instance::Instance, outbox::Progress};
 
 /// Room for writing a 5 MB file after JSON escaping, and below the limit of a frame.
 const MAX_PAYLOAD_BYTES: u32 = 12 << 20;
@@ -55,9 +55,10 @@ async fn serve_hook(runner: &Arc<Runner>, memory: &Semaphore, mut connection: Un
     let _memory = memory.try_acquire_many(length).context("too many large calls are waiting")?;
     let mut payload = vec![0; length as usize];
     timeout(TRANSFER_TIMEOUT, connection.read_exact(&mut payload)).await??;
-    let Hook { records, logs, request, .. } = instance.read_hook(caller.agent, &payload)?;
+    let Hook { events, records, logs, request, .. } = instance.read_hook(caller.agent, &payload)?;
     drop(payload);
     instance.note(records, logs).await;
+    instance.observe_after_reading(events).await;
 
     let reply = match request {
         Request::Reply(reply) => reply,
@@ -88,7 +89,7 @@ async fn serve_hook(runner: &Arc<Runner>, memory: &Semaphore, mut connection: Un
 }
 
 async fn decide(
-    runner: &Runner,
+    runner: &Arc<Runner>,
     instance: &Instance,
     caller: Caller,
     call: &Call,
@@ -99,17 +100,13 @@ async fn decide(
     }
     let deadline = Instant::now() + instance.permission_timeout;
     let expires_at = chrono::Utc::now() + instance.permission_timeout;
-    let (root, named) = (PathBuf::from(format!("/proc/{}/root", caller.hook)), call.paths.clone());
-    let resolving = off_thread(move || Ok(named.and_then(|named| paths::resolve_all(&root, &named))));
-    let tool_call = ToolCall {
-        operation: call.operation.clone(),
-        details: call.details.clone(),
-        cwd: Some(call.cwd.clone()),
-        resolved_paths: timeout_at(deadline, resolving).await??,
-        surroundings: None,
+    let examine_and_ask = || async {
+        let (operation, details, cwd) = (call.operation.clone(), call.details.clone(), Some(call.cwd.clone()));
+        let bare = ToolCall { operation, details, cwd, resolved_paths: None, surroundings: None };
+        let call = timeout_at(deadline, runner.examine(instance, caller.hook, bare, call.paths.clone())).await??;
+        anyhow::Ok(runner.outbox.ask(Ask { id, instance: instance.id, call, expires_at })?)
     };
-    let ask = runner.outbox.ask(Ask { id, instance: instance.id, call: tool_call, expires_at })?;
-
+    let mut ask = examine_and_ask().await?;
     let mut progress = ask.progress.subscribe();
     let mut shown_as_pending = None;
     loop {
@@ -117,7 +114,15 @@ async fn decide(
             return Ok(ask.expire(Verdict::deny(NO_DECISION)));
         };
         changed?;
-        let Progress::Settled(verdict) = progress.borrow_and_update().clone() else {
+        let news = progress.borrow_and_update().clone();
+        if let Progress::LookFor(globs) = news {
+            drop(ask);
+            runner.safety.look_for(globs);
+            ask = examine_and_ask().await?;
+            progress = ask.progress.subscribe();
+            continue;
+        }
+        let Progress::Settled(verdict) = news else {
             shown_as_pending.get_or_insert_with(|| instance.await_approval());
             continue;
         };

@@ -8,7 +8,7 @@ use std::{
 use nix::{errno::Errno, fcntl::readlinkat};
 
 /// As in the kernel.
-const MAX_LINKS: u32 = 40;
+pub const MAX_LINKS: u32 = 40;
 /// No real call names more, and each costs system calls.
 const MAX_PATHS: usize = 256;
 
@@ -23,7 +23,7 @@ pub fn resolve_all(root: &Path, paths: &[PathBuf]) -> Option<Vec<PathBuf>> {
     paths.iter().map(resolve).collect()
 }
 
-fn follow(root: &File, resolved: &mut PathBuf, path: &Path, links_left: &mut u32) -> Option<()> {
+pub fn follow(root: &File, resolved: &mut PathBuf, path: &Path, links_left: &mut u32) -> Option<()> {
     for component in path.components() {
         if component == Component::ParentDir {
             resolved.pop();

@@ -10,7 +10,7 @@ mod start;
 mod supervise;
 
 use std::{
-    sync::{Mutex, MutexGuard},
+    sync::{Mutex, MutexGuard, atomic::AtomicU64},
     time::{Duration, Instant},
 };
 
@@ -47,9 +47,10 @@ pub struct Instance {
     pub ended: CancellationToken,
     /// Wakes the calls that wait for a verdict when their turn is interrupted.
     pub interrupted: Notify,
-    stopping: CancellationToken,
+    pub workplace: crate::safety::Workplace,
     /// The runner's child.
-    root: u32,
+    pub root: u32,
+    stopping: CancellationToken,
     turns_before: i32,
     terminal: Terminal,
     outbox: Outbox,
@@ -59,6 +60,7 @@ pub struct Instance {
     hooks: Option<Mutex<Box<dyn Hooks>>>,
     grants: Mutex<Grants>,
     journal: Option<JournalHandle>,
+    endings_seen: AtomicU64,
     /// The user's variables, if they chose a model as the classifier.
     judge_with: Option<Variables>,
     updated: watch::Sender<()>,
@@ -85,6 +87,10 @@ impl Instance {
         lock(&self.run).report.clone()
     }
 
+    pub fn updates(&self) -> watch::Receiver<()> {
+        self.updated.subscribe()
+    }
+
     pub fn grants(&self) -> MutexGuard<'_, Grants> {
         lock(&self.grants)
     }
@@ -109,7 +115,7 @@ impl Instance {
             hook.warnings.retain(|warning| !self.report().warnings.contains(warning));
             self.update_with(|_| (), |report| report.warnings.append(&mut hook.warnings));
         }
-        self.observe(std::mem::take(&mut hook.events));
+        self.observe(if hook.logs_first { Vec::new() } else { std::mem::take(&mut hook.events) });
         Ok(hook)
     }
 
@@ -190,7 +196,8 @@ impl Instance {
         let Run { tracker, report, agent } = run;
         let mut warnings: Vec<_> = report.warnings.iter().filter(|warning| *warning != SILENT_GATE).cloned().collect();
         let gate_is_silent = matches!(self.gate_when_greeted, Gate::Enforced | Gate::Unverified) && agent.is_none();
-        if gate_is_silent && tracker.is_ready() {
+        let greeting_is_due = self.adapter.controls().greets_at_start || tracker.last_turn().is_some();
+        if gate_is_silent && tracker.is_ready() && greeting_is_due {
             warnings.push(SILENT_GATE.into());
         }
         let screen = || self.terminal.text(DIALOG_LINES).trim_matches('\n').to_owned();

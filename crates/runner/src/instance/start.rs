@@ -22,7 +22,7 @@ use super::{
     set_up,
     supervise::supervise,
 };
-use crate::{Runner, safety, files::off_thread, journal::JournalHandle, probes::Installed};
+use crate::{Runner, files::off_thread, journal::JournalHandle, probes::Installed, safety};
 
 /// More than an agent and its subagents run side by side.
 const MAX_WAITING_HOOKS: usize = 64;

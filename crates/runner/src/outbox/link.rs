@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     io,
+    sync::Arc,
 };
 
 use agentwire_protocol::runner::{
@@ -46,6 +47,7 @@ struct Sent {
     sequence: u64,
     asks: HashMap<Uuid, watch::Receiver<Progress>>,
     notices: HashSet<Uuid>,
+    patterns: Option<Arc<FromRunner>>,
     synced: bool,
 }
 
@@ -53,6 +55,13 @@ impl Sent {
     /// All that this link has not been told yet.
     fn catch_up(&mut self, held: &Held) -> io::Result<Vec<Frame>> {
         let mut frames = Vec::new();
+        if let Some(patterns) = &held.patterns
+            && !self.patterns.replace(patterns.clone()).is_some_and(|sent| Arc::ptr_eq(&sent, patterns))
+        {
+            frames.push(Frame::json(patterns)?);
+        }
+        // An ask that the server sent back comes again under the same id.
+        self.asks.retain(|_, progress| !matches!(*progress.borrow(), Progress::LookFor(_)));
         // These come first, since an ask that was answered in the terminal is withdrawn as well.
         self.notices.retain(|id| held.notices.contains_key(id));
         for (_, notice) in held.notices.iter().filter(|(id, _)| self.notices.insert(**id)) {
@@ -68,7 +77,8 @@ impl Sent {
         }
         self.sequence = held.sequence;
         for (&id, ask) in &held.asks {
-            if self.asks.insert(id, ask.progress.subscribe()).is_none() {
+            let is_sent_back = matches!(*ask.progress.borrow(), Progress::LookFor(_));
+            if !is_sent_back && self.asks.insert(id, ask.progress.subscribe()).is_none() {
                 frames.push(ask.frame.clone());
             }
         }

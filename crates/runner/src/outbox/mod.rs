@@ -40,6 +40,8 @@ struct Held {
     asks: BTreeMap<Uuid, HeldAsk>,
     /// Kept until the server has noted them.
     notices: BTreeMap<Uuid, FromRunner>,
+    /// The user's `patterns.yaml`, which every link gets before any ask.
+    patterns: Option<Arc<FromRunner>>,
 }
 
 struct HeldAsk {
@@ -52,6 +54,8 @@ pub enum Progress {
     Asked,
     /// It waits for a person.
     Pending,
+    /// The server wants it again, once searches have been checked for these globs.
+    LookFor(Vec<String>),
     Settled(Verdict),
     Withdrawn,
 }
@@ -74,6 +78,10 @@ impl Outbox {
             held.sequence += 1;
             held.reports.insert(report.instance, (held.sequence, report));
         });
+    }
+
+    pub fn patterns(&self, text: Result<String, String>) {
+        self.change(|held| held.patterns = Some(Arc::new(FromRunner::Patterns { text })));
     }
 
     pub fn forget(&self, instance: Uuid) {
@@ -120,6 +128,7 @@ impl Outbox {
                 self.change(|held| held.notices.remove(&id));
             }
             ToRunner::Pending { ask } => advance(&held.asks.get(&ask)?.progress, Progress::Pending),
+            ToRunner::LookFor { ask, globs } => advance(&held.asks.get(&ask)?.progress, Progress::LookFor(globs)),
             ToRunner::Verdict { ask, granted, reason, answers } => {
                 advance(&held.asks.get(&ask)?.progress, Progress::Settled(Verdict { granted, reason, answers }));
             }

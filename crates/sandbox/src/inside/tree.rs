@@ -29,6 +29,12 @@ impl Boot {
     pub fn tree(&self, pid: u32) -> anyhow::Result<Tree> {
         Ok(Tree { root: Process::find(Pid::from_raw(pid.try_into()?))?, sandboxed: self.sandboxed })
     }
+
+    /// The process of the command itself, once it has started below `pid`.
+    pub fn command_of(&self, pid: u32) -> Option<u32> {
+        let root = Pid::from_raw(pid.try_into().ok()?);
+        if self.sandboxed { first_child(first_child(root)?)?.as_raw().try_into().ok() } else { Some(pid) }
+    }
 }
 
 impl Tree {

@@ -16,7 +16,7 @@ use crate::{
     authorize::{Authorized, ReadEvents},
     error::Result,
     hub::{Kind, Notice},
-    store::{instances, permissions, projects},
+    store::{instances, permissions, projects, sayings},
 };
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -68,13 +68,14 @@ async fn write(app: &App, by: &Authorized<ReadEvents>, sink: &mut Sink) -> anyho
 /// Without a notice, everything is described.
 async fn describe(app: &App, by: &Authorized<ReadEvents>, notice: Option<Notice>) -> Result<Option<EventBody>> {
     let db = app.db();
-    let Some(Notice { kind, subject: id, .. }) = notice else {
+    let Some(Notice { kind, subject: id, .. }) = notice.filter(|notice| notice.kind != Kind::Approvers) else {
         let (instances, permissions) = (instances::snapshot(db, by).await?, permissions::pending(db, by).await?);
         let projects = projects::all(db, by).await?;
         return Ok(Some(EventBody::Snapshot(Snapshot { instances, projects, permissions })));
     };
     Ok(match kind {
-        Kind::Credentials => None,
+        Kind::Approvers | Kind::Credentials => None,
+        Kind::Said => sayings::find(db, by, id).await?.map(EventBody::InstanceSaid),
         Kind::Instance => Some(match instances::find(db, by, id).await? {
             Some(row) => EventBody::InstanceUpdated(Box::new(row.into())),
             None => EventBody::InstanceDeleted(Deleted { id }),

@@ -1,5 +1,6 @@
 //! Instances over REST. Work that spans Postgres and a runner runs in a task, so that hanging up cannot cut it short.
 
+use agentwire_agents::BARE;
 use agentwire_protocol::{
     api::{Instance, NewFork, NewInstance, Output, Page, Preview, Prompt, PromptReceipt},
     runner::Call,
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     app::App,
-    approvals::MAX_TIMEOUT_SECONDS,
+    approvals::{MAX_TIMEOUT_SECONDS, shell_prompts},
     authorize::{Authorized, DriveInstances, OnInstance, Right, ViewInstances},
     error::{Code, Error, Result},
     lifecycle, runners,
@@ -158,6 +159,8 @@ async fn interrupt_instance(State(app): State<App>, on: OnInstance<DriveInstance
 }
 
 /// Submit a prompt, or a command line to a shell
+///
+/// A command line goes through policy. If a rule asks, the call waits for a person. A refusal is 403 `command_refused`.
 #[utoipa::path(post, path = "/api/instances/{id}/prompt", tag = "instances", params(("id" = Uuid, Path)),
     request_body = Prompt, responses((status = 200, description = "Delivered or queued", body = PromptReceipt)))]
 async fn prompt_instance(
@@ -166,10 +169,18 @@ async fn prompt_instance(
     Json(prompt): Json<Prompt>,
 ) -> Result<Json<PromptReceipt>> {
     validate::prompt("text", &prompt.text)?;
-    let receipt: PromptReceipt =
-        runners::call(&app, on.by(), Call::Prompt { instance: on.row().id, text: prompt.text }).await?;
-    instances::note_turn(app.db(), &on, receipt.turn).await?;
-    Ok(Json(receipt))
+    let submit = async move {
+        if on.row().agent_type == BARE {
+            let checked = shell_prompts::check(&app, &on, &prompt.text);
+            let stopping =
+                || Error::new(Code::RunnerUnavailable, "The server stopped before the command was approved.");
+            waiting::at_most(&app, on.by().caller(), u32::MAX, checked).await?.ok_or_else(stopping)?;
+        }
+        let receipt: PromptReceipt =
+            runners::call(&app, on.by(), Call::Prompt { instance: on.row().id, text: prompt.text }).await?;
+        instances::note_turn(app.db(), &on, receipt.turn).await.map(|()| Json(receipt))
+    };
+    tokio::spawn(submit).await?
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -2,6 +2,7 @@
 
 mod account;
 mod agents;
+mod audit;
 mod classifier;
 mod conversation;
 mod cookies;
@@ -21,6 +22,8 @@ mod problem;
 mod projects;
 mod review;
 mod roles;
+mod rules;
+mod say;
 mod sign_in;
 mod socket;
 mod system;
@@ -75,7 +78,10 @@ fn api() -> OpenApiRouter<App> {
         .merge(files::routes())
         .merge(git_profile::routes())
         .merge(permissions::routes())
+        .merge(rules::routes())
+        .merge(audit::routes())
         .merge(events::routes())
+        .merge(say::routes())
 }
 
 pub fn router(app: App) -> Router {

@@ -1,22 +1,18 @@
 //! The link to one runner: its reports go into Postgres, and its asks become permission requests.
 //!
-//! Messages are handled one at a time, which keeps their order and limits a runner to one database connection. Any
-//! failure ends the link; the runner sends everything unanswered to the next one.
+//! Messages are handled in order, which limits a runner to one database connection. Asks that arrive together share
+//! one statement and one commit. Any failure ends the link; the runner sends everything unanswered to the next one.
 
-use std::{collections::HashSet, convert::Infallible, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
-use agentwire_protocol::{
-    api::{PermissionRequest, RequestSource, RequestStatus},
-    runner::{Ask, FromRunner, Report, ToRunner, wire},
-};
-use chrono::{TimeDelta, Utc};
-use tokio::{task::JoinSet, time::timeout};
+use agentwire_protocol::runner::{Ask, FromRunner, Report, ToRunner, wire};
+use futures_util::{FutureExt, SinkExt};
+use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::{connection::Connection, unavailable};
+use super::{asks::Asks, connection::Connection, unavailable};
 use crate::{
     app::App,
-    approvals::{self, MAX_TIMEOUT_SECONDS},
     authorize::RunnerOf,
     error::{Code, Error, Result},
     store::{
@@ -28,19 +24,20 @@ use crate::{
 
 /// A runner that never finishes its first messages must not hold its user's calls forever.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(30);
+/// Bounds how long the first of a burst waits for the others to be judged.
+const MAX_ASKS_AT_ONCE: usize = 64;
 
 pub struct Link {
     app: App,
     runner: RunnerOf,
     connection: Connection,
-    waiting: HashSet<Uuid>,
-    outcomes: JoinSet<Result<PermissionRequest>>,
+    asks: Asks,
 }
 
 impl Link {
     /// Returns once Postgres agrees with what the runner held when the link was made.
     pub async fn synced(app: App, runner: RunnerOf, connection: Connection) -> Result<Self> {
-        let mut link = Self { app, runner, connection, waiting: HashSet::new(), outcomes: JoinSet::new() };
+        let mut link = Self { asks: Asks::new(app.clone(), runner), app, runner, connection };
         let sync = async {
             loop {
                 let message = wire::receive(&mut link.connection).await.map_err(unavailable)?;
@@ -58,13 +55,28 @@ impl Link {
     pub async fn run(mut self) -> Result<Infallible> {
         loop {
             tokio::select! {
-                message = wire::receive(&mut self.connection) => self.handle(message.map_err(unavailable)?).await?,
-                Some(outcome) = self.outcomes.join_next() => {
-                    let request = outcome??;
-                    self.waiting.remove(&request.id);
-                    self.send(verdict(&request)).await?;
-                }
+                message = wire::receive(&mut self.connection) => self.handle_burst(message.map_err(unavailable)?).await?,
+                Some(verdict) = self.asks.next_verdict() => self.send(verdict?).await?,
             }
+        }
+    }
+
+    /// Takes the asks that have already been read along with the first message.
+    async fn handle_burst(&mut self, first: FromRunner) -> Result<()> {
+        let (mut asks, mut next) = (Vec::new(), Some(first));
+        while let Some(FromRunner::Ask(ask)) = next {
+            asks.push(ask);
+            next = None;
+            if asks.len() < MAX_ASKS_AT_ONCE && !self.connection.read_buffer().is_empty() {
+                next = wire::receive(&mut self.connection).now_or_never().transpose().map_err(unavailable)?;
+            }
+        }
+        if !asks.is_empty() {
+            self.answer(asks).await?;
+        }
+        match next {
+            Some(message) => self.handle(message).await,
+            None => Ok(()),
         }
     }
 
@@ -72,16 +84,7 @@ impl Link {
         let db = self.app.db();
         match message {
             FromRunner::Report(report) => self.record(report).await,
-            FromRunner::Ask(ask) => {
-                let answer = match self.ask(&ask).await {
-                    Err(error) if error.code != Code::DatabaseUnavailable => {
-                        tracing::warn!(instance = %ask.instance, "denied a call that could not be asked: {error}");
-                        ToRunner::Verdict { ask: ask.id, granted: false, reason: error.detail, answers: Vec::new() }
-                    }
-                    other => other?,
-                };
-                self.send(answer).await
-            }
+            FromRunner::Ask(ask) => self.answer(vec![ask]).await,
             FromRunner::Withdraw { ask } => {
                 permissions::withdraw(db, self.runner, Abandoned::One(ask)).await?;
                 endings::correct(db, self.runner, ask, false).await
@@ -98,6 +101,7 @@ impl Link {
                 unless_hopeless(responses::record(db, self.runner, &batch).await, batch.instance)?;
                 self.send(ToRunner::Noted { id: batch.id }).await
             }
+            FromRunner::Patterns { text } => self.app.policies.patterns.replace(self.runner, text).await,
             FromRunner::Unknown => Ok(()),
         }
     }
@@ -107,56 +111,21 @@ impl Link {
         self.send(ToRunner::Recorded { instance: report.instance, run: report.run, revision: report.revision }).await
     }
 
-    async fn ask(&mut self, ask: &Ask) -> Result<ToRunner> {
-        let (app, runner, id) = (self.app.clone(), self.runner, ask.id);
-        let instance =
-            instances::find(app.db(), &runner, ask.instance).await?.ok_or_else(|| Error::not_found("instance"))?;
-        let expires_at = ask.expires_at.min(Utc::now() + TimeDelta::seconds(MAX_TIMEOUT_SECONDS.into()));
-        let draft = approvals::draft(id, Some(&instance), RequestSource::Gate, &ask.call, expires_at);
-        let created = permissions::create(&mut *app.db().acquire().await?, &runner, &draft).await?;
-        match draft.granted_by_rule {
-            Some(rule) if created => return Ok(granted_by(id, rule)),
-            _ if created => {}
-            _ => {
-                // A repeat. It must be the same call, since a decision binds exactly the stored input.
-                let same = |stored: &PermissionRequest| {
-                    stored.instance_id == draft.instance && stored.details == ask.call.details
-                };
-                let stored = permissions::find(app.db(), &runner, id)
-                    .await?
-                    .filter(same)
-                    .ok_or_else(permissions::instance_ended)?;
-                if stored.status != RequestStatus::Pending {
-                    return Ok(verdict(&stored));
-                }
-            }
+    async fn answer(&mut self, mut asks: Vec<Ask>) -> Result<()> {
+        for verdict in self.asks.settle_at_once(&mut asks).await? {
+            self.connection.feed(wire::Frame::json(&verdict).map_err(unavailable)?).await.map_err(unavailable)?;
         }
-        if self.waiting.insert(id) {
-            self.outcomes.spawn(async move { approvals::outcome(&app, &runner, id).await });
+        self.connection.flush().await.map_err(unavailable)?;
+        for ask in asks {
+            let answer = self.asks.answer(&ask).await?;
+            self.send(answer).await?;
         }
-        Ok(ToRunner::Pending { ask: id })
+        Ok(())
     }
 
     async fn send(&mut self, message: ToRunner) -> Result<()> {
         wire::send(&mut self.connection, &message).await.map_err(unavailable)
     }
-}
-
-fn granted_by(ask: Uuid, who: &str) -> ToRunner {
-    ToRunner::Verdict { ask, granted: true, reason: format!("Allowed by {who}."), answers: Vec::new() }
-}
-
-fn verdict(request: &PermissionRequest) -> ToRunner {
-    let who =
-        request.decided_by.as_ref().map(|person| &*person.name).or(request.rule.as_deref()).unwrap_or("AgentWire");
-    let reason = match (request.status, &request.reason) {
-        (RequestStatus::Granted, _) => return granted_by(request.id, who),
-        (RequestStatus::Denied, Some(reason)) => format!("Denied by {who}: {reason}"),
-        (RequestStatus::Denied, None) => format!("Denied by {who}."),
-        (RequestStatus::Expired, _) => "Nobody approved this call before its request expired.".to_owned(),
-        (RequestStatus::Cancelled | RequestStatus::Pending, _) => "The request for this call was cancelled.".to_owned(),
-    };
-    ToRunner::Verdict { ask: request.id, granted: false, reason, answers: Vec::new() }
 }
 
 /// Only an outage ends the link. Any other failure would come again, and hold up every later message.

@@ -1,8 +1,10 @@
 //! All SQL, checked at compile time. Functions that act for a caller take a handle from `authorize`.
 
 pub mod audit;
+pub mod audit_log;
 pub mod classifier;
 pub mod credentials;
+pub mod drafts;
 pub mod endings;
 pub mod git_tokens;
 pub mod housekeeping;
@@ -15,6 +17,8 @@ pub mod prices;
 pub mod projects;
 pub mod responses;
 pub mod roles;
+pub mod rules;
+pub mod sayings;
 pub mod tokens;
 pub mod usage;
 pub mod users;
@@ -68,6 +72,17 @@ impl<K: ToString> Window<K> {
     /// One row more than a page tells whether there is another.
     fn rows(&self) -> i64 {
         i64::from(self.limit) + 1
+    }
+
+    /// Ends the page early, once the items on it take `max_bytes`.
+    fn fitting(self, sizes: impl Iterator<Item = i32>, max_bytes: i64) -> Self {
+        let mut taken = 0;
+        let fitting = sizes.take_while(|&bytes| {
+            let has_room = taken < max_bytes;
+            taken += i64::from(bytes);
+            has_room
+        });
+        Self { limit: self.limit.min(fitting.count() as u32), ..self }
     }
 
     fn page<Row, T>(&self, mut rows: Vec<Row>, key: impl Fn(&Row) -> K, item: impl FnMut(Row) -> T) -> Page<T> {

@@ -1,0 +1,37 @@
+//! The user's `patterns.yaml`. A call costs one `stat`, and the text travels only when it has changed.
+
+use std::{
+    fs,
+    io::{self, Read},
+    os::unix::fs::MetadataExt,
+    path::Path,
+};
+
+use agentwire_policy::{MAX_PATTERNS_BYTES, PATTERNS_FILE};
+
+use crate::{Runner, files::if_present, lock};
+
+/// Changes when the file is written, replaced or removed.
+pub type Stamp = Result<(u64, u64, i64, i64), io::ErrorKind>;
+
+impl Runner {
+    pub fn refresh_patterns(&self) {
+        let path = self.home.path.join(".agentwire").join(PATTERNS_FILE);
+        // Held until the text is in the outbox, so that no other call overtakes it.
+        let mut known = lock(&self.safety.patterns);
+        let stamp = fs::metadata(&path).map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
+        let stamp = Some(stamp.map_err(|error| error.kind()));
+        if std::mem::replace(&mut *known, stamp) != stamp {
+            self.outbox.patterns(self.read_patterns(&path).map_err(|error| error.to_string()));
+        }
+    }
+
+    fn read_patterns(&self, path: &Path) -> io::Result<String> {
+        let mut text = String::new();
+        if let Some(file) = if_present(self.home.open(path))? {
+            // One byte more than the limit, so that the server sees that it is too large.
+            file.take(MAX_PATTERNS_BYTES as u64 + 1).read_to_string(&mut text)?;
+        }
+        Ok(text)
+    }
+}
