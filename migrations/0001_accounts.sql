@@ -65,15 +65,28 @@ CREATE TABLE audit_events (
     position bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
     id uuid NOT NULL DEFAULT gen_random_uuid(),
     at timestamptz NOT NULL DEFAULT now(),
-    action text NOT NULL,
+    action text COLLATE "C" NOT NULL,
     -- Whose account or instance it concerns. They and admins may read the event.
     owner_id uuid REFERENCES users,
     actor_id uuid REFERENCES users,
     subject_id uuid,
+    instance_id uuid,
     address text,
     details jsonb NOT NULL
 );
-CREATE INDEX audit_events_owner ON audit_events (owner_id, position);
+-- One for each filter. The action comes before the time in all of them, so that it combines with any other.
+CREATE INDEX audit_events_action ON audit_events (action, at, position);
+CREATE INDEX audit_events_owner ON audit_events (owner_id, action, at, position);
+CREATE INDEX audit_events_actor ON audit_events (actor_id, action, at, position) WHERE actor_id <> owner_id;
+CREATE INDEX audit_events_instance ON audit_events (instance_id, action, at, position) WHERE instance_id IS NOT NULL;
+
+-- The distinct actions, at one index probe each.
+CREATE VIEW audit_actions AS
+    WITH RECURSIVE found (action) AS (
+        SELECT min(action) FROM audit_events
+        UNION ALL
+        SELECT (SELECT min(action) FROM audit_events WHERE action > found.action) FROM found WHERE action IS NOT NULL)
+    SELECT action FROM found WHERE action IS NOT NULL;
 
 -- Wakes every server. The payload holds ids only: the tables are the record.
 CREATE FUNCTION wake_servers(kind text, subject_id uuid, owner_id uuid) RETURNS void LANGUAGE sql AS $$

@@ -7,6 +7,7 @@ use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    approvals::Policies,
     auth::{limits::SignInLimits, passwords::Passwords, tokens::LoginTokens},
     database::Database,
     error::{Code, Error},
@@ -30,6 +31,7 @@ pub struct Shared {
     pub login_tokens: LoginTokens,
     pub passwords: Passwords,
     pub sign_in_limits: SignInLimits,
+    pub policies: Policies,
     pub runners: Runners,
     /// Cancelled when the server begins to stop, so that sockets close cleanly.
     pub stopping: CancellationToken,

@@ -81,6 +81,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/audit/retention": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How long the audit log is kept */
+        get: operations["get_retention"];
+        /**
+         * Set how long the audit log is kept
+         * @description Older events, and the requests that they settled, are removed within the hour.
+         */
+        put: operations["set_retention"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/auth/invite": {
         parameters: {
             query?: never;
@@ -368,7 +389,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Submit a prompt, or a command line to a shell */
+        /**
+         * Submit a prompt, or a command line to a shell
+         * @description A command line goes through policy. If a rule asks, the call waits for a person. A refusal is 403 `command_refused`.
+         */
         post: operations["prompt_instance"];
         delete?: never;
         options?: never;
@@ -441,6 +465,26 @@ export interface paths {
         put?: never;
         /** Send comments on lines to the agent, as one prompt */
         post: operations["send_review"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/say": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Say something as an instance
+         * @description It becomes an `instance.said` event. An instance's own token may call this, unless the instance is a worker.
+         */
+        post: operations["say"];
         delete?: never;
         options?: never;
         head?: never;
@@ -755,7 +799,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The caller's permission requests, newest first */
+        /**
+         * The caller's permission requests, newest first
+         * @description An admin also gets those that a team rule keeps their owners from approving. A token needs the scope `admin` for that.
+         */
         get: operations["list_permission_requests"];
         put?: never;
         post?: never;
@@ -1050,6 +1097,65 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/rules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The team's rules and the caller's, newest first */
+        get: operations["list_rules"];
+        put?: never;
+        /**
+         * Create a rule
+         * @description It holds for every call that is judged after this answer.
+         */
+        post: operations["create_rule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/rules/try": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * What policy would make of a command
+         * @description It is judged in an empty, imagined worktree. Nothing is run or logged.
+         */
+        post: operations["try_command"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/rules/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Change a written rule */
+        put: operations["change_rule"];
+        post?: never;
+        /** Remove a written or remembered rule */
+        delete: operations["remove_rule"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/setup": {
         parameters: {
             query?: never;
@@ -1278,18 +1384,24 @@ export interface components {
             /** @description Such as `login.created` or `permission.granted`. */
             action: string;
             actor: components["schemas"]["Person"] | null;
-            /** @description The actor's network address. */
+            /** @description The caller's network address. */
             address: string | null;
             /** Format: date-time */
             at: string;
+            /**
+             * @description For a decision: the request's `operation`, its input as `details`, and its `rule` and `reason`. Known secret
+             *     values are masked.
+             */
             details: {
                 [key: string]: unknown;
             };
             /** Format: uuid */
             id: string;
+            instance: components["schemas"]["Named"] | null;
+            owner: components["schemas"]["Person"] | null;
             /**
              * Format: uuid
-             * @description The user, token, instance or request that was acted on.
+             * @description The user, token, rule, instance or request that was acted on.
              */
             subject_id: string | null;
         };
@@ -1391,9 +1503,12 @@ export interface components {
             invite_url: string | null;
         };
         Decision: {
+            /** @description With `allow`: one for each question. Without them, the agent puts its questions in its terminal. */
+            answers?: components["schemas"]["QuestionAnswer"][] | null;
             decision: components["schemas"]["Choice"];
-            /** @description The agent's model receives it. */
+            /** @description With `deny`, the agent's model receives it. */
             reason?: string | null;
+            remember?: components["schemas"]["Remember"] | null;
         };
         Deleted: {
             /** Format: uuid */
@@ -1419,6 +1534,8 @@ export interface components {
             /** @description How many commits a push would send. */
             unpushed: number;
         };
+        /** @enum {string} */
+        Effect: "allow" | "ask" | "deny";
         /**
          * @description A `notice` is the agent program speaking, as after an interrupt or an API error.
          * @enum {string}
@@ -1441,6 +1558,11 @@ export interface components {
             data: components["schemas"]["Instance"];
             /** @enum {string} */
             type: "instance.updated";
+        } | {
+            /** @description An instance ran `say`. A snapshot does not repeat it. */
+            data: components["schemas"]["Saying"];
+            /** @enum {string} */
+            type: "instance.said";
         } | {
             data: components["schemas"]["Deleted"];
             /** @enum {string} */
@@ -1508,6 +1630,11 @@ export interface components {
             origin: string;
             username: string;
         };
+        Grounds: {
+            reason: string;
+            /** @description Such as `damage-control:force-push`, `mode:prompted` or `team:NAME`. */
+            rule: string;
+        };
         Health: {
             status: string;
         };
@@ -1567,6 +1694,36 @@ export interface components {
         };
         /** @enum {string} */
         Location: "hosted" | "external";
+        /** @description The calls that a rule is about. */
+        Matcher: {
+            /** @enum {string} */
+            kind: "tool";
+            name: string;
+        } | {
+            command: string;
+            /** @enum {string} */
+            kind: "command";
+        } | {
+            /** @enum {string} */
+            kind: "prefixes";
+            prefixes: string[];
+        } | {
+            /** @enum {string} */
+            kind: "pattern";
+            pattern: string;
+        } | {
+            access: components["schemas"]["PathAccess"];
+            glob: string;
+            /** @enum {string} */
+            kind: "path";
+        } | {
+            /** @enum {string} */
+            kind: "worktree_edits";
+        } | {
+            host: string;
+            /** @enum {string} */
+            kind: "host";
+        };
         /** @enum {string} */
         Mode: "prompted" | "bypass" | "restricted";
         Named: {
@@ -1645,6 +1802,16 @@ export interface components {
             /** @description Unique among the owner's projects. */
             name: string;
         };
+        NewRule: {
+            /** @description Cards and the audit log name the rule by it. */
+            name: string;
+            rule: components["schemas"]["Rule"];
+            /** @description Makes it hold for everyone. Only an admin may. */
+            team?: boolean;
+        };
+        NewSaying: {
+            text: string;
+        };
         NewToken: {
             /**
              * Format: date-time
@@ -1660,6 +1827,12 @@ export interface components {
             name: string;
             /** @description Without one, the answer has an invite link. */
             password?: string | null;
+        };
+        /** @description An allow rule that a card offers to remember. */
+        Offer: {
+            rule: components["schemas"]["Matcher"];
+            /** @description What the rule would allow, for a person. */
+            sentence: string;
         };
         /** @enum {string} */
         Outcome: "completed" | "failed" | "interrupted";
@@ -1712,18 +1885,24 @@ export interface components {
                 /** @description Such as `login.created` or `permission.granted`. */
                 action: string;
                 actor: components["schemas"]["Person"] | null;
-                /** @description The actor's network address. */
+                /** @description The caller's network address. */
                 address: string | null;
                 /** Format: date-time */
                 at: string;
+                /**
+                 * @description For a decision: the request's `operation`, its input as `details`, and its `rule` and `reason`. Known secret
+                 *     values are masked.
+                 */
                 details: {
                     [key: string]: unknown;
                 };
                 /** Format: uuid */
                 id: string;
+                instance: components["schemas"]["Named"] | null;
+                owner: components["schemas"]["Person"] | null;
                 /**
                  * Format: uuid
-                 * @description The user, token, instance or request that was acted on.
+                 * @description The user, token, rule, instance or request that was acted on.
                  */
                 subject_id: string | null;
             }[];
@@ -1784,12 +1963,17 @@ export interface components {
         /** @description One page of a list. */
         Page_PermissionRequest: {
             items: {
+                /** @description A decision may carry `answers` to the questions in `details`. */
+                answerable: boolean;
+                answers: components["schemas"]["QuestionAnswer"][];
+                asked: components["schemas"]["Grounds"] | null;
+                branch: string | null;
                 /** Format: date-time */
                 created_at: string;
                 /** @description Where the agent would run the call. */
                 cwd: string | null;
                 decided_by: components["schemas"]["Person"] | null;
-                /** @description The exact input that a decision binds. */
+                /** @description The exact input that a decision binds. Once the request is settled, known secret values in it are masked. */
                 details: {
                     [key: string]: unknown;
                 };
@@ -1803,8 +1987,16 @@ export interface components {
                 instance_id: string | null;
                 instance_name: string | null;
                 kind: components["schemas"]["RequestKind"];
+                /** @description It waits for another approver, and there is none. */
+                nobody_can_approve: boolean;
+                /** @description The rules that a decision may remember, the more useful one first. Empty once it is settled. */
+                offers: components["schemas"]["Offer"][];
                 /** @description A tool name such as `Bash`, or any text from an integration. */
                 operation: string;
+                /** @description A team rule lets only an admin other than the owner allow it. The owner can still deny it. */
+                other_approver: boolean;
+                owner: components["schemas"]["Person"];
+                project: components["schemas"]["Named"] | null;
                 reason: string | null;
                 /** @description The rule that settled it without a person. */
                 rule: string | null;
@@ -1871,6 +2063,25 @@ export interface components {
             next_cursor: string | null;
         };
         /** @description One page of a list. */
+        Page_StoredRule: {
+            items: {
+                /** Format: date-time */
+                created_at: string;
+                /** Format: uuid */
+                id: string;
+                instance: components["schemas"]["Named"] | null;
+                /** @description Null for a remembered rule, which rulings name by its id. */
+                name: string | null;
+                project: components["schemas"]["Named"] | null;
+                rule: components["schemas"]["Rule"];
+                /** @description The calls that it is about, for a person. */
+                sentence: string;
+                source: components["schemas"]["RuleSource"];
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
         Page_Todo: {
             items: {
                 status: components["schemas"]["TodoStatus"];
@@ -1930,13 +2141,23 @@ export interface components {
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
         };
+        /**
+         * @description An allow rule covers this access and the ones before it. An ask or deny rule covers it and the ones after it.
+         * @enum {string}
+         */
+        PathAccess: "read" | "write" | "delete";
         PermissionRequest: {
+            /** @description A decision may carry `answers` to the questions in `details`. */
+            answerable: boolean;
+            answers: components["schemas"]["QuestionAnswer"][];
+            asked: components["schemas"]["Grounds"] | null;
+            branch: string | null;
             /** Format: date-time */
             created_at: string;
             /** @description Where the agent would run the call. */
             cwd: string | null;
             decided_by: components["schemas"]["Person"] | null;
-            /** @description The exact input that a decision binds. */
+            /** @description The exact input that a decision binds. Once the request is settled, known secret values in it are masked. */
             details: {
                 [key: string]: unknown;
             };
@@ -1950,8 +2171,16 @@ export interface components {
             instance_id: string | null;
             instance_name: string | null;
             kind: components["schemas"]["RequestKind"];
+            /** @description It waits for another approver, and there is none. */
+            nobody_can_approve: boolean;
+            /** @description The rules that a decision may remember, the more useful one first. Empty once it is settled. */
+            offers: components["schemas"]["Offer"][];
             /** @description A tool name such as `Bash`, or any text from an integration. */
             operation: string;
+            /** @description A team rule lets only an admin other than the owner allow it. The owner can still deny it. */
+            other_approver: boolean;
+            owner: components["schemas"]["Person"];
+            project: components["schemas"]["Named"] | null;
             reason: string | null;
             /** @description The rule that settled it without a person. */
             rule: string | null;
@@ -2060,6 +2289,23 @@ export interface components {
             /** @description What the remote said, such as where to open a pull request. */
             message: string;
         };
+        /** @description A person's answer to one question of an `AskUserQuestion` call. */
+        QuestionAnswer: {
+            /** @description The question's `id` in the request's `details.questions`. */
+            question_id: string;
+            /** @description Labels of options, or free text. */
+            values: string[];
+        };
+        Remember: {
+            /** @description The `rule` of one of the request's `offers`. */
+            rule: components["schemas"]["Matcher"];
+            scope: components["schemas"]["RememberScope"];
+        };
+        /**
+         * @description Only the request's owner may choose more than `instance`.
+         * @enum {string}
+         */
+        RememberScope: "instance" | "project" | "always";
         /** @enum {string} */
         RequestKind: "tool" | "question" | "plan" | "custom";
         /**
@@ -2069,6 +2315,13 @@ export interface components {
         RequestSource: "gate" | "api";
         /** @enum {string} */
         RequestStatus: "pending" | "granted" | "denied" | "expired" | "cancelled";
+        Retention: {
+            /**
+             * Format: int32
+             * @description Older events are removed, and their requests with them. Null keeps them for ever.
+             */
+            days: number | null;
+        };
         Review: {
             comments: components["schemas"]["ReviewComment"][];
         };
@@ -2105,6 +2358,34 @@ export interface components {
              */
             source: string;
         };
+        /** @description One rule of a team or a user. */
+        Rule: {
+            effect: components["schemas"]["Effect"];
+            matcher: components["schemas"]["Matcher"];
+            /** @description For a team's ask rule: someone other than the instance's owner must approve. */
+            other_approver?: boolean;
+            /** @description Shown on the card, or given to the model with a denial. */
+            reason?: string | null;
+        };
+        RuleChange: {
+            name: string;
+            rule: components["schemas"]["Rule"];
+        };
+        /**
+         * @description A `remembered` rule is a user's too, but came from a card.
+         * @enum {string}
+         */
+        RuleSource: "team" | "user" | "remembered";
+        /** @description What policy makes of a call. */
+        Ruling: {
+            decision: components["schemas"]["Effect"];
+            /** @description With `ask`: the owner's own approval is not enough. */
+            other_approver: boolean;
+            /** @description Why, for a person and for the model. */
+            reason: string;
+            /** @description The rule that decided, such as `damage-control:force-push`, `mode:bypass` or `team:NAME`. */
+            rule: string;
+        };
         /** @description The first few of a list that may be long. */
         Sample: {
             count: number;
@@ -2114,6 +2395,14 @@ export interface components {
             role: components["schemas"]["Role"];
             /** @description Keys of the front matter that are not known. */
             warnings: string[];
+        };
+        Saying: {
+            /** Format: uuid */
+            instance_id: string;
+            instance_name: string;
+            text: string;
+            /** @description The `voice` of the project's settings. */
+            voice: string | null;
         };
         /**
          * @description What an API token may do. `instances` is shell access as the token's owner.
@@ -2163,6 +2452,20 @@ export interface components {
          * @enum {string}
          */
         Status: "starting" | "running" | "unreachable" | "stopped" | "error";
+        StoredRule: {
+            /** Format: date-time */
+            created_at: string;
+            /** Format: uuid */
+            id: string;
+            instance: components["schemas"]["Named"] | null;
+            /** @description Null for a remembered rule, which rulings name by its id. */
+            name: string | null;
+            project: components["schemas"]["Named"] | null;
+            rule: components["schemas"]["Rule"];
+            /** @description The calls that it is about, for a person. */
+            sentence: string;
+            source: components["schemas"]["RuleSource"];
+        };
         /** @description How this server runs, for the admin page. */
         System: {
             boundary: components["schemas"]["Boundary"];
@@ -2263,6 +2566,20 @@ export interface components {
             tool: components["schemas"]["ToolUse"] | null;
             /** @description Some of it was too long to keep. */
             truncated: boolean;
+        };
+        Trial: {
+            /** @description A shell line. It is never run. */
+            command: string;
+            /**
+             * Format: uuid
+             * @description Adds this instance's role limits and remembered rules.
+             */
+            instance_id?: string | null;
+            mode?: components["schemas"]["Mode"] | null;
+        };
+        TrialOutcome: components["schemas"]["Ruling"] & {
+            /** @description What its card would offer to remember. */
+            offers: components["schemas"]["Offer"][];
         };
         TrustDecision: {
             /** @description Needed to trust: the `digest` of the review that the user saw. */
@@ -2492,6 +2809,17 @@ export interface operations {
     list_audit_events: {
         parameters: {
             query?: {
+                /** @description The start of an action, such as `permission.` or `permission.denied`. */
+                action?: string;
+                /** @description Events that concern this user, or that they caused. */
+                user_id?: string;
+                instance_id?: string;
+                /** @description At or after this time. */
+                since?: string;
+                /** @description Before this time. */
+                until?: string;
+                /** @description `csv` and `jsonl` stream every matching event as a download, whatever `limit` is. */
+                format?: "json" | "csv" | "jsonl";
                 /** @description 50 by default. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -2503,13 +2831,75 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description One page */
+            /** @description One page, or the export that `format` asks for */
             200: {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
                     "application/json": components["schemas"]["Page_AuditEvent"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_retention: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The retention */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Retention"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_retention: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Retention"];
+            };
+        };
+        responses: {
+            /** @description Set */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Retention"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
@@ -3270,6 +3660,39 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["PromptReceipt"];
                 };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    say: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSaying"];
+            };
+        };
+        responses: {
+            /** @description Sent */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
             default: {
@@ -4664,6 +5087,174 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Page_Role"];
                 };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_rules: {
+        parameters: {
+            query?: {
+                source?: components["schemas"]["RuleSource"];
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_StoredRule"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_rule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewRule"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredRule"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    try_command: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Trial"];
+            };
+        };
+        responses: {
+            /** @description The ruling */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TrialOutcome"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RuleChange"];
+            };
+        };
+        responses: {
+            /** @description Changed */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoredRule"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_rule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
             default: {

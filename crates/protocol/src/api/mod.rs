@@ -2,6 +2,7 @@
 
 mod account;
 mod agent;
+mod audit;
 mod conversation;
 mod event;
 mod instance;
@@ -10,11 +11,13 @@ mod project;
 mod recipe;
 mod review;
 mod rule;
+mod stored_rule;
 mod system;
 mod usage_report;
 
 pub use account::*;
 pub use agent::*;
+pub use audit::*;
 pub use conversation::*;
 pub use event::*;
 pub use instance::*;
@@ -24,11 +27,25 @@ pub use recipe::*;
 pub use review::*;
 pub use rule::*;
 use serde::{Deserialize, Serialize};
+pub use stored_rule::*;
 pub use system::*;
 pub use usage_report::*;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Named {
+    pub id: Uuid,
+    pub name: String,
+}
+
+impl Named {
+    pub fn of(id: Option<Uuid>, name: Option<String>) -> Option<Self> {
+        Some(Self { id: id?, name: name? })
+    }
+}
 
 /// One page of a list.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

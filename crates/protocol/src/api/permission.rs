@@ -2,8 +2,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Person, Timestamp};
-use crate::{tool::Details, word_enum};
+use super::{Matcher, Named, Offer, Person, Timestamp};
+use crate::{
+    tool::{Details, QuestionAnswer},
+    word_enum,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PermissionRequest {
@@ -11,25 +14,42 @@ pub struct PermissionRequest {
     /// True only when `status` is `granted`.
     pub granted: bool,
     pub status: RequestStatus,
+    pub owner: Person,
     #[schema(required)]
     pub instance_id: Option<Uuid>,
     #[schema(required)]
     pub instance_name: Option<String>,
+    #[schema(required)]
+    pub project: Option<Named>,
+    #[schema(required)]
+    pub branch: Option<String>,
     pub kind: RequestKind,
     pub source: RequestSource,
     /// A tool name such as `Bash`, or any text from an integration.
     pub operation: String,
-    /// The exact input that a decision binds.
+    /// The exact input that a decision binds. Once the request is settled, known secret values in it are masked.
     #[schema(value_type = HashMap<String, serde_json::Value>)]
     pub details: Details,
     /// Where the agent would run the call.
     #[schema(required)]
     pub cwd: Option<String>,
+    /// Why it waited for a person. Null if policy settled it.
+    #[schema(required)]
+    pub asked: Option<Grounds>,
+    /// A team rule lets only an admin other than the owner allow it. The owner can still deny it.
+    pub other_approver: bool,
+    /// It waits for another approver, and there is none.
+    pub nobody_can_approve: bool,
+    /// A decision may carry `answers` to the questions in `details`.
+    pub answerable: bool,
+    /// The rules that a decision may remember, the more useful one first. Empty once it is settled.
+    pub offers: Vec<Offer>,
     /// The rule that settled it without a person.
     #[schema(required)]
     pub rule: Option<String>,
     #[schema(required)]
     pub reason: Option<String>,
+    pub answers: Vec<QuestionAnswer>,
     #[schema(required)]
     pub decided_by: Option<Person>,
     #[schema(value_type = String, format = DateTime)]
@@ -38,6 +58,13 @@ pub struct PermissionRequest {
     pub expires_at: Timestamp,
     #[schema(required, value_type = Option<String>, format = DateTime)]
     pub settled_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Grounds {
+    /// Such as `damage-control:force-push`, `mode:prompted` or `team:NAME`.
+    pub rule: String,
+    pub reason: String,
 }
 
 word_enum! {
@@ -81,6 +108,23 @@ word_enum! {
 #[serde(deny_unknown_fields)]
 pub struct Decision {
     pub decision: Choice,
-    /// The agent's model receives it.
+    /// With `deny`, the agent's model receives it.
     pub reason: Option<String>,
+    /// With `allow`. It takes a login.
+    pub remember: Option<Remember>,
+    /// With `allow`: one for each question. Without them, the agent puts its questions in its terminal.
+    pub answers: Option<Vec<QuestionAnswer>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Remember {
+    pub scope: RememberScope,
+    /// The `rule` of one of the request's `offers`.
+    pub rule: Matcher,
+}
+
+word_enum! {
+    /// Only the request's owner may choose more than `instance`.
+    RememberScope { Instance = "instance", Project = "project", Always = "always" }
 }

@@ -1,8 +1,6 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
-use super::{Person, Timestamp};
 use crate::word_enum;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -32,24 +30,4 @@ pub struct Boundary {
 word_enum! {
     /// `private` has outbound access but not the host's loopback, `offline` has neither, `shared` is the host's.
     Network { Private = "private", Offline = "offline", Shared = "shared" }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct AuditEvent {
-    pub id: Uuid,
-    #[schema(value_type = String, format = DateTime)]
-    pub at: Timestamp,
-    /// Such as `login.created` or `permission.granted`.
-    pub action: String,
-    /// Null when a rule, a deadline or the server acted.
-    #[schema(required)]
-    pub actor: Option<Person>,
-    /// The user, token, instance or request that was acted on.
-    #[schema(required)]
-    pub subject_id: Option<Uuid>,
-    /// The actor's network address.
-    #[schema(required)]
-    pub address: Option<String>,
-    #[schema(value_type = HashMap<String, serde_json::Value>)]
-    pub details: serde_json::Value,
 }

@@ -1,8 +1,8 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
+use super::Named;
 use crate::word_enum;
 
 /// The sums over some responses of models. No token is in two of the counts.
@@ -50,12 +50,6 @@ pub struct UsageGroup {
     pub model: Option<String>,
     #[serde(flatten)]
     pub total: UsageTotal,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Named {
-    pub id: Uuid,
-    pub name: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -27,14 +27,11 @@ pub struct Csv<const COLUMNS: usize> {
 
 impl<const COLUMNS: usize> Csv<COLUMNS> {
     pub fn new(file_name: &'static str, header: [&str; COLUMNS]) -> Self {
-        let mut csv = Self { file_name, text: String::new() };
-        csv.row(header.map(str::to_owned));
-        csv
+        Self { file_name, text: line(header) }
     }
 
     pub fn row(&mut self, cells: [String; COLUMNS]) {
-        self.text.push_str(&cells.map(|text| cell(&text)).join(","));
-        self.text.push_str("\r\n");
+        self.text.push_str(&line(cells));
     }
 }
 
@@ -43,6 +40,11 @@ impl<const COLUMNS: usize> IntoResponse for Csv<COLUMNS> {
         let disposition = format!("attachment; filename=\"{}\"", self.file_name);
         ([(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, &disposition)], self.text).into_response()
     }
+}
+
+/// One row, for a list that is streamed.
+pub fn line<const COLUMNS: usize>(cells: [impl AsRef<str>; COLUMNS]) -> String {
+    cells.map(|text| cell(text.as_ref())).join(",") + "\r\n"
 }
 
 /// An apostrophe goes before whatever could be read as a formula, in any locale.

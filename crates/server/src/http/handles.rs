@@ -12,7 +12,7 @@ use super::{
 use crate::{
     app::App,
     auth::Caller,
-    authorize::{Authorized, OnInstance, OnProject, OnRequest, Right},
+    authorize::{Authorized, OnInstance, OnProject, OnRequest, OnRule, Right},
     error::{Code, Error, Result},
 };
 
@@ -65,6 +65,15 @@ impl<R: Right> FromRequestParts<App> for OnRequest<R> {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let (by, Path(id)) = by_and_id(parts, app).await?;
         by.request(app, id).await
+    }
+}
+
+impl FromRequestParts<App> for OnRule {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let (by, Path(id)) = by_and_id(parts, app).await?;
+        by.rule(app, id).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! Asking for permission, and deciding.
 
 use agentwire_protocol::{
-    api::{Choice, Decision, NewPermissionRequest, Page, PermissionRequest, RequestSource, RequestStatus},
+    api::{Decision, NewPermissionRequest, Page, PermissionRequest, RequestSource, RequestStatus},
     tool::ToolCall,
 };
 use axum::{
@@ -20,9 +20,9 @@ use super::{
 };
 use crate::{
     app::App,
-    approvals::{self, MAX_TIMEOUT_SECONDS},
+    approvals::{self, MAX_TIMEOUT_SECONDS, Raised},
     authorize::{Ask, Authorized, Decide, ListRequests, OnRequest, ReadRequest, Right},
-    error::{Code, Error, Extra, Result},
+    error::Result,
     store::permissions::{self, Filter},
     validate::{self, MAX_NAME_CHARS},
 };
@@ -32,8 +32,6 @@ const MAX_REQUEST_BYTES: usize = 16 << 20;
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 /// It is a card's title. Anything longer belongs in `details`.
 const MAX_OPERATION_CHARS: usize = 500;
-/// A few paragraphs for the model.
-const MAX_REASON_BYTES: usize = 8 << 10;
 
 type Outcome = (StatusCode, Json<PermissionRequest>);
 
@@ -85,12 +83,22 @@ async fn request_permission(
     };
     // Only a runner can resolve paths, so no path that a caller names is allowed without a person.
     let call = ToolCall { operation, details: new.details, cwd: None, resolved_paths: None, surroundings: None };
-    let expires_at = Utc::now() + TimeDelta::seconds(timeout.into());
-    let draft =
-        approvals::draft(Uuid::now_v7(), instance.as_ref().map(|on| on.row()), RequestSource::Api, &call, expires_at);
-    let id = permissions::create_once(app.db(), &by, idempotency.attempt(&by).as_ref(), &draft).await?;
+    let raised = Raised {
+        id: Uuid::now_v7(),
+        instance: instance.as_ref().map(|on| on.row()),
+        source: RequestSource::Api,
+        call: &call,
+        expires_at: Utc::now() + TimeDelta::seconds(timeout.into()),
+        address: by.caller().address(),
+    };
+    let id = approvals::raise(&app, &by, raised, idempotency.attempt(&by).as_ref()).await?;
+    let id = id.ok_or_else(permissions::instance_ended)?;
     // A waiter may stay for a day, and must not hold the input meanwhile.
-    drop(call);
+    drop((call, instance));
+    match by.clone().request(&app, id).await?.into_request() {
+        request if request.status != RequestStatus::Pending => return Ok((StatusCode::OK, Json(request))),
+        _ => {}
+    }
     outcome(&app, &by, id, seconds).await
 }
 
@@ -102,6 +110,8 @@ struct ListQuery {
 }
 
 /// The caller's permission requests, newest first
+///
+/// An admin also gets those that a team rule keeps their owners from approving. A token needs the scope `admin` for that.
 #[utoipa::path(get, path = "/api/permissions", tag = "permissions", params(ListQuery, Paging),
     responses((status = 200, description = "One page", body = Page<PermissionRequest>)))]
 async fn list_permission_requests(
@@ -140,21 +150,7 @@ async fn decide_permission_request(
     on: OnRequest<Decide>,
     Json(decision): Json<Decision>,
 ) -> Result<Json<PermissionRequest>> {
-    let reason = decision.reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
-    reason.map(|reason| validate::text("reason", reason, MAX_REASON_BYTES)).transpose()?;
-    let status = match decision.decision {
-        Choice::Allow => RequestStatus::Granted,
-        Choice::Deny => RequestStatus::Denied,
-    };
-    let won = permissions::decide(app.db(), &on, status, reason).await?;
-    // A request that is just past its deadline is about to be expired.
-    let request = approvals::outcome(&app, on.by(), on.request().id).await?;
-    if won {
-        return Ok(Json(request));
-    }
-    let by = request.decided_by.as_ref().map(|person| format!(" by {}", person.name)).unwrap_or_default();
-    let detail = format!("This request was already settled: {}{by}.", request.status);
-    Err(Error::new(Code::AlreadySettled, detail).with(Extra::StandingOutcome(Box::new(request))))
+    approvals::decide(&app, &on, &decision).await.map(Json)
 }
 
 async fn outcome<R: Right>(app: &App, by: &Authorized<R>, id: Uuid, seconds: u32) -> Result<Outcome> {

@@ -1,24 +1,19 @@
-//! Health, the server's own facts, and the audit log.
+//! Health, and the server's own facts.
 
-use agentwire_protocol::api::{AuditEvent, Health, Page, System};
+use agentwire_protocol::api::{Health, System};
 use axum::extract::State;
 use sqlx::Connection;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::extract::{Json, Paging, Query};
+use super::extract::Json;
 use crate::{
     app::App,
-    authorize::{Administer, Authorized, ReadAudit},
+    authorize::{Administer, Authorized},
     error::Result,
-    store::audit,
 };
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(liveness))
-        .routes(routes!(readiness))
-        .routes(routes!(get_system))
-        .routes(routes!(list_audit_events))
+    OpenApiRouter::new().routes(routes!(liveness)).routes(routes!(readiness)).routes(routes!(get_system))
 }
 
 /// Whether the server runs
@@ -38,17 +33,4 @@ async fn readiness(State(app): State<App>) -> Result<Json<Health>> {
 #[utoipa::path(get, path = "/api/system", tag = "system", responses((status = 200, description = "The facts", body = System)))]
 async fn get_system(State(app): State<App>, _: Authorized<Administer>) -> Json<System> {
     Json(System { version: env!("CARGO_PKG_VERSION").to_owned(), boundary: app.boundary.clone() })
-}
-
-/// The audit log, newest first
-///
-/// An admin sees every event, and anyone else their own.
-#[utoipa::path(get, path = "/api/audit", tag = "system", params(Paging),
-    responses((status = 200, description = "One page", body = Page<AuditEvent>)))]
-async fn list_audit_events(
-    State(app): State<App>,
-    by: Authorized<ReadAudit>,
-    Query(paging): Query<Paging>,
-) -> Result<Json<Page<AuditEvent>>> {
-    audit::list(app.db(), &by, &paging.window()?).await.map(Json)
 }

@@ -71,7 +71,7 @@ impl Site {
         Self::existing(app, on, on.row().sets_up).await
     }
 
-    /// The same place, for a shell that may have to repair the set-up script.
+    /// The same place, for a shell that may have to repair the set-up script or the configuration.
     pub async fn beside(app: &App, on: &Driven) -> Result<Self> {
         Self::existing(app, on, false).await
     }
@@ -136,7 +136,8 @@ impl Site {
         let path = PathBuf::from(&on.row().path);
         match on.project(app).await? {
             Some(project) => {
-                Ok(Self::plan(app, on.by(), project, Wish::Existing { path }, sets_up).await?.with_base_of(on))
+                let wish = if sets_up { Wish::Existing { path } } else { Wish::Beside { path } };
+                Ok(Self::plan(app, on.by(), project, wish, sets_up).await?.with_base_of(on))
             }
             None => Ok(Self { path: Some(path), ..Self::default() }),
         }

@@ -1,5 +1,6 @@
 //! The server's side of the runners: starting them, staying linked to them, and calling them.
 
+mod asks;
 pub mod connection;
 mod link;
 

@@ -1,16 +1,15 @@
-//! The audit log. Events of permission requests are written by a trigger on their table.
+//! Writing the audit log. Events of permission requests are written by a trigger on their table.
 
 use std::net::IpAddr;
 
-use agentwire_protocol::api::{AuditEvent, Page, Person, Timestamp};
 use serde_json::{Value, json};
-use sqlx::{PgExecutor, PgPool};
+use sqlx::PgExecutor;
 use uuid::Uuid;
 
-use super::Window;
 use crate::{
+    approvals::Mask,
     auth::Credential,
-    authorize::{Administer, Authorized, ReadAudit, Right},
+    authorize::{Authorized, Right},
     error::Result,
 };
 
@@ -25,11 +24,8 @@ pub struct Entry {
 
 impl Entry {
     /// Something that a caller did to what is theirs.
-    pub fn by<R: Right>(by: &Authorized<R>, action: &'static str, subject: Uuid, mut details: Value) -> Self {
-        if let Credential::ApiToken { id, .. } = by.caller().credential() {
-            details["api_token_id"] = id.to_string().into();
-        }
-        let user = Some(by.user_id());
+    pub fn by<R: Right>(by: &Authorized<R>, action: &'static str, subject: Uuid, details: Value) -> Self {
+        let (user, details) = (Some(by.user_id()), naming_token(by, details));
         Self { action, owner: user, actor: user, subject: Some(subject), address: by.caller().address(), details }
     }
 
@@ -46,14 +42,14 @@ impl Entry {
 
     pub async fn record(self, db: impl PgExecutor<'_>) -> Result<()> {
         sqlx::query!(
-            "INSERT INTO audit_events (action, owner_id, actor_id, subject_id, address, details)
-             VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO audit_events (action, owner_id, actor_id, subject_id, address, details, instance_id)
+             VALUES ($1, $2, $3, $4, $5, $6, (SELECT id FROM instances WHERE id = $4))",
             self.action,
             self.owner,
             self.actor,
             self.subject,
             self.address.map(|address| address.to_string()),
-            self.details,
+            Mask::default().value(&self.details),
         )
         .execute(db)
         .await?;
@@ -61,45 +57,10 @@ impl Entry {
     }
 }
 
-struct Row {
-    position: i64,
-    id: Uuid,
-    at: Timestamp,
-    action: String,
-    actor_id: Option<Uuid>,
-    actor_name: Option<String>,
-    subject_id: Option<Uuid>,
-    address: Option<String>,
-    details: Value,
-}
-
-macro_rules! select_events {
-    ($filter:literal $(, $argument:expr)*) => {
-        sqlx::query_as!(
-            Row,
-            "SELECT position, id, at, action, actor_id, subject_id, address, details,
-                    (SELECT name FROM users WHERE id = actor_id) AS actor_name
-             FROM audit_events WHERE position < $1 " + $filter + " ORDER BY position DESC LIMIT $2"
-            $(, $argument)*
-        )
-    };
-}
-
-/// Newest first: every event for an admin, and their own for anyone else.
-pub async fn list(db: &PgPool, by: &Authorized<ReadAudit>, window: &Window<u64>) -> Result<Page<AuditEvent>> {
-    let before = window.after.and_then(|position| position.try_into().ok()).unwrap_or(i64::MAX);
-    let rows = match by.also::<Administer>() {
-        Some(_) => select_events!("", before, window.rows()).fetch_all(db).await?,
-        None => select_events!("AND owner_id = $3", before, window.rows(), by.user_id()).fetch_all(db).await?,
-    };
-    let event = |row: Row| AuditEvent {
-        id: row.id,
-        at: row.at,
-        action: row.action,
-        actor: row.actor_id.zip(row.actor_name).map(|(id, name)| Person { id, name }),
-        subject_id: row.subject_id,
-        address: row.address,
-        details: row.details,
-    };
-    Ok(window.page(rows, |row| row.position.unsigned_abs(), event))
+/// Adds the API token that the caller used, if any.
+pub fn naming_token<R: Right>(by: &Authorized<R>, mut details: Value) -> Value {
+    if let Credential::ApiToken { id, .. } = by.caller().credential() {
+        details["api_token_id"] = id.to_string().into();
+    }
+    details
 }

@@ -3,7 +3,10 @@
 use sqlx::PgPool;
 use uuid::Uuid;
 
-use crate::{authorize::{Owner, RunnerOf}, error::Result};
+use crate::{
+    authorize::{Owner, RunnerOf},
+    error::Result,
+};
 
 /// A person answered the agent's own dialog.
 pub async fn answered_in_terminal(db: &PgPool, runner: RunnerOf, ask: Uuid, granted: bool) -> Result<()> {
@@ -24,9 +27,9 @@ pub async fn answered_in_terminal(db: &PgPool, runner: RunnerOf, ask: Uuid, gran
 /// A settled request never changes, so an outcome that differs from its decision is an audit event of its own.
 pub async fn correct(db: &PgPool, runner: RunnerOf, ask: Uuid, ran: bool) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO audit_events (action, owner_id, subject_id, details)
-         SELECT 'permission.overtaken', owner_id, id,
-                jsonb_build_object('operation', operation, 'instance_id', instance_id, 'ran', $3::boolean)
+        "INSERT INTO audit_events (action, owner_id, subject_id, instance_id, details)
+         SELECT 'permission.overtaken', owner_id, id, instance_id,
+                jsonb_build_object('operation', operation, 'ran', $3::boolean)
          FROM permission_requests AS request
          WHERE owner_id = $1 AND id = $2 AND source = 'gate' AND (status = 'granted') <> $3
            AND rule IS DISTINCT FROM 'terminal'

@@ -2,7 +2,7 @@
 
 use sqlx::PgPool;
 
-use super::{Lock, lock};
+use super::{Lock, audit_log, lock};
 use crate::error::Result;
 
 /// Twice the longest life of a permission request, so that a retry can always rejoin one.
@@ -19,5 +19,6 @@ pub async fn sweep(db: &PgPool) -> Result<()> {
     )
     .execute(&mut *transaction)
     .await?;
-    Ok(transaction.commit().await?)
+    transaction.commit().await?;
+    audit_log::remove_expired(db).await
 }

@@ -1,43 +1,58 @@
 //! Permission requests. Every change is `WHERE status = 'pending'`, so the first outcome stands.
+//!
+//! A user sees their own. An approver also sees those that a team rule keeps their owners from approving.
 
 use agentwire_protocol::{
-    api::{Page, PermissionRequest, Person, RequestKind, RequestSource, RequestStatus, Timestamp},
-    tool::{Details, ToolCall},
+    api::{
+        Grounds, Named, Offer, Page, PermissionRequest, Person, RequestKind, RequestSource, RequestStatus, Timestamp,
+    },
+    tool::{Details, QuestionAnswer},
 };
-use sqlx::{PgConnection, PgPool, types::Json};
+use serde_json::Value;
+use sqlx::{PgExecutor, PgPool, types::Json};
 use uuid::Uuid;
 
 use super::{
     Lock, Window, Word,
-    idempotency::{Attempt, earlier_id},
-    json_text, lock, storable,
+    audit::naming_token,
+    drafts::MAX_PENDING_BYTES_FOR_A_USER,
+    lock,
+    rules::{self, Remembered},
 };
 use crate::{
-    authorize::{Ask, Authorized, Decide, ListRequests, OnRequest, Owner, ReadEvents, RunnerOf},
+    authorize::{Authorized, Decide, ListRequests, OnRequest, Owner, ReadEvents, RunnerOf},
     error::{Code, Error, Result},
 };
 
-/// More cards than a person will ever answer.
-const MAX_PENDING_FOR_A_USER: i64 = 1000;
-/// Bounds the event stream's snapshot, which holds every pending request whole.
-const MAX_PENDING_BYTES_FOR_A_USER: i64 = 64 << 20;
 /// A page ends early once its inputs take this much.
 const MAX_PAGE_BYTES: i64 = 16 << 20;
-/// The longest path on Linux.
-const MAX_LABEL_CHARS: usize = 4096;
+/// Room for all of a user's own, and as much again for those that they approve.
+const MAX_SNAPSHOT_BYTES: i64 = 2 * MAX_PENDING_BYTES_FOR_A_USER;
 
 struct Row {
     id: Uuid,
+    owner_id: Uuid,
+    owner_name: Option<String>,
     instance_id: Option<Uuid>,
     instance_name: Option<String>,
+    project_id: Option<Uuid>,
+    project_name: Option<String>,
+    branch: Option<String>,
     kind: Word<RequestKind>,
     source: Word<RequestSource>,
     operation: String,
     details: Json<Details>,
     cwd: Option<String>,
     status: Word<RequestStatus>,
+    asked_by_rule: Option<String>,
+    asked_because: Option<String>,
+    other_approver: bool,
+    nobody_can_approve: bool,
+    answerable: bool,
+    offers: Option<Json<Vec<Offer>>>,
     rule: Option<String>,
     reason: Option<String>,
+    answers: Option<Json<Vec<QuestionAnswer>>>,
     decided_by: Option<Uuid>,
     decider_name: Option<String>,
     created_at: Timestamp,
@@ -51,15 +66,24 @@ impl From<Row> for PermissionRequest {
             id: row.id,
             granted: row.status.0 == RequestStatus::Granted,
             status: row.status.0,
+            owner: Person { id: row.owner_id, name: row.owner_name.unwrap_or_default() },
             instance_id: row.instance_id,
             instance_name: row.instance_name,
+            project: Named::of(row.project_id, row.project_name),
+            branch: row.branch,
             kind: row.kind.0,
             source: row.source.0,
             operation: row.operation,
             details: row.details.0,
             cwd: row.cwd,
+            asked: row.asked_by_rule.zip(row.asked_because).map(|(rule, reason)| Grounds { rule, reason }),
+            other_approver: row.other_approver,
+            nobody_can_approve: row.nobody_can_approve,
+            answerable: row.answerable,
+            offers: row.offers.unwrap_or_default().0,
             rule: row.rule,
             reason: row.reason,
+            answers: row.answers.unwrap_or_default().0,
             decided_by: row.decided_by.zip(row.decider_name).map(|(id, name)| Person { id, name }),
             created_at: row.created_at,
             expires_at: row.expires_at,
@@ -68,28 +92,46 @@ impl From<Row> for PermissionRequest {
     }
 }
 
+/// Who is an approver is read here, since a socket outlasts the look-up of its caller.
 macro_rules! select_requests {
-    ($filter:literal $(, $argument:expr)*) => {
+    ($of:expr, $filter:literal $(, $argument:expr)*) => {
         sqlx::query_as!(
             Row,
-            r#"SELECT id, instance_id, kind AS "kind: _", source AS "source: _", operation, details AS "details: _", cwd,
-                      status AS "status: _", rule, reason, decided_by, created_at, expires_at, settled_at,
-                      (SELECT name FROM instances WHERE id = instance_id) AS instance_name,
-                      (SELECT name FROM users WHERE id = decided_by) AS decider_name
-               FROM permission_requests WHERE owner_id = $1 "# + $filter
+            r#"SELECT id, owner_id, instance_id, project_id, branch, kind AS "kind: _", source AS "source: _", operation,
+                      details AS "details: _", cwd, status AS "status: _", asked_by_rule, asked_because, other_approver,
+                      answerable, offers AS "offers: _", rule, reason, answers AS "answers: _", decided_by, created_at,
+                      expires_at, settled_at,
+                      (SELECT name FROM users WHERE id = request.owner_id) AS owner_name,
+                      (SELECT name FROM instances WHERE id = request.instance_id) AS instance_name,
+                      (SELECT name FROM projects WHERE id = request.project_id) AS project_name,
+                      (SELECT name FROM users WHERE id = request.decided_by) AS decider_name,
+                      other_approver AND status = 'pending'
+                          AND NOT EXISTS (SELECT FROM approvers WHERE id <> request.owner_id) AS "nobody_can_approve!"
+               FROM permission_requests request
+               WHERE (owner_id = $1 OR other_approver AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)) "# + $filter,
+            $of.owner_id(),
+            $of.may_act_as_approver()
             $(, $argument)*
         )
     };
 }
 
 pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<PermissionRequest>> {
-    Ok(select_requests!("AND id = $2", of.owner_id(), id).fetch_optional(db).await?.map(Into::into))
+    Ok(select_requests!(of, "AND id = $3", id).fetch_optional(db).await?.map(Into::into))
 }
 
 /// Oldest first.
 pub async fn pending(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<PermissionRequest>> {
-    let rows = select_requests!("AND status = 'pending' ORDER BY id", by.user_id()).fetch_all(db).await?;
-    Ok(rows.into_iter().map(Into::into).collect())
+    let rows = select_requests!(
+        by,
+        "AND id = ANY(ARRAY(
+             SELECT id FROM (SELECT id, sum(details_bytes) OVER (ORDER BY owner_id <> $1, id) AS bytes
+                             FROM permission_requests WHERE status = 'pending' AND (owner_id = $1 OR other_approver)) sized
+             WHERE bytes <= $3))
+         ORDER BY id",
+        MAX_SNAPSHOT_BYTES
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(Into::into).collect())
 }
 
 pub struct Filter {
@@ -105,10 +147,18 @@ pub async fn list(
     window: Window<Uuid>,
 ) -> Result<Page<PermissionRequest>> {
     let sizes = sqlx::query!(
-        "SELECT id, details_bytes FROM permission_requests
-         WHERE owner_id = $1 AND id < $2 AND ($3::text IS NULL OR status = $3) AND ($4::uuid IS NULL OR instance_id = $4)
-         ORDER BY id DESC LIMIT $5",
+        r#"WITH matching AS NOT MATERIALIZED (
+               SELECT id, details_bytes, owner_id, other_approver FROM permission_requests
+               WHERE id < $3 AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR instance_id = $5))
+           SELECT id AS "id!", details_bytes AS "details_bytes!" FROM (
+               (SELECT * FROM matching WHERE owner_id = $1 ORDER BY id DESC LIMIT $6)
+               UNION ALL
+               (SELECT * FROM matching
+                WHERE other_approver AND owner_id <> $1 AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
+                ORDER BY id DESC LIMIT $6)) visible
+           ORDER BY id DESC LIMIT $6"#,
         by.user_id(),
+        by.may_act_as_approver(),
         window.after.unwrap_or(Uuid::max()),
         filter.status.map(RequestStatus::as_str),
         filter.instance,
@@ -116,108 +166,52 @@ pub async fn list(
     )
     .fetch_all(db)
     .await?;
-    let mut taken = 0;
-    let fitting = sizes.iter().take_while(|row| {
-        let has_room = taken < MAX_PAGE_BYTES;
-        taken += i64::from(row.details_bytes);
-        has_room
-    });
-    let window = Window { limit: window.limit.min(fitting.count() as u32), ..window };
+    let window = window.fitting(sizes.iter().map(|row| row.details_bytes), MAX_PAGE_BYTES);
     let Page { items: ids, next_cursor } = window.page(sizes, |row| row.id, |row| row.id);
-    let rows = select_requests!("AND id = ANY($2) ORDER BY id DESC", by.user_id(), &ids).fetch_all(db).await?;
+    let rows = select_requests!(by, "AND id = ANY($3) ORDER BY id DESC", &ids).fetch_all(db).await?;
     Ok(Page { items: rows.into_iter().map(Into::into).collect(), next_cursor })
-}
-
-pub struct Draft<'a> {
-    pub id: Uuid,
-    pub instance: Option<Uuid>,
-    pub kind: RequestKind,
-    pub source: RequestSource,
-    pub call: &'a ToolCall,
-    /// The rule that grants it at once.
-    pub granted_by_rule: Option<&'a str>,
-    pub expires_at: Timestamp,
-}
-
-/// Returns false, and changes nothing, if the id exists or the instance has ended.
-pub async fn create(connection: &mut PgConnection, of: &impl Owner, draft: &Draft<'_>) -> Result<bool> {
-    let details = json_text(&draft.call.details)?;
-    if draft.granted_by_rule.is_none() {
-        check_room(connection, of, draft.id, details.len()).await?;
-    }
-    // The share lock orders this against the end of the instance, which cancels its pending requests.
-    let insert = sqlx::query!(
-        "INSERT INTO permission_requests
-             (id, owner_id, instance_id, kind, source, operation, details, details_bytes, cwd, expires_at, rule, status, settled_at)
-         SELECT $1, $2, $3, $4, $5, $6, $7::text::json, octet_length($7), $8, $9, $10,
-                CASE WHEN $10::text IS NULL THEN 'pending' ELSE 'granted' END, CASE WHEN $10 IS NOT NULL THEN now() END
-         WHERE $3::uuid IS NULL OR EXISTS (SELECT FROM instances WHERE id = $3 AND owner_id = $2 AND live FOR SHARE)
-         ON CONFLICT (id) DO NOTHING",
-        draft.id,
-        of.owner_id(),
-        draft.instance,
-        draft.kind.as_str(),
-        draft.source.as_str(),
-        storable(&draft.call.operation, MAX_LABEL_CHARS),
-        details,
-        draft.call.cwd.as_ref().map(|cwd| storable(&cwd.to_string_lossy(), MAX_LABEL_CHARS)),
-        draft.expires_at,
-        draft.granted_by_rule,
-    );
-    Ok(insert.execute(connection).await?.rows_affected() == 1)
-}
-
-/// The id of the new request, or of the one that an earlier try created.
-pub async fn create_once(
-    db: &PgPool,
-    by: &Authorized<Ask>,
-    attempt: Option<&Attempt>,
-    draft: &Draft<'_>,
-) -> Result<Uuid> {
-    let mut transaction = db.begin().await?;
-    if let Some(earlier) = earlier_id(&mut transaction, attempt, draft.id).await? {
-        return Ok(earlier);
-    }
-    if !create(&mut transaction, by, draft).await? {
-        return Err(instance_ended());
-    }
-    transaction.commit().await?;
-    Ok(draft.id)
 }
 
 pub fn instance_ended() -> Error {
     Error::new(Code::NotRunning, "The instance has ended, so nothing can be asked for it.")
 }
 
-async fn check_room(connection: &mut PgConnection, of: &impl Owner, id: Uuid, bytes: usize) -> Result<()> {
-    let others = sqlx::query!(
-        r#"SELECT count(*) AS "count!", coalesce(sum(details_bytes), 0) AS "bytes!"
-           FROM permission_requests WHERE owner_id = $1 AND status = 'pending' AND id <> $2"#,
-        of.owner_id(),
-        id,
-    )
-    .fetch_one(connection)
-    .await?;
-    if others.count >= MAX_PENDING_FOR_A_USER || others.bytes + bytes as i64 > MAX_PENDING_BYTES_FOR_A_USER {
-        let limits = format!("{MAX_PENDING_FOR_A_USER} requests or {} MiB", MAX_PENDING_BYTES_FOR_A_USER >> 20);
-        return Err(Error::new(
-            Code::LimitReached,
-            format!("Too much is waiting for a decision: the limit is {limits}."),
-        ));
-    }
-    Ok(())
+pub struct Settlement<'a> {
+    pub status: RequestStatus,
+    pub reason: Option<&'a str>,
+    pub answers: Option<&'a [QuestionAnswer]>,
+    pub remembered: Option<Remembered>,
+    /// Goes into the audit event, in place of the reason and the answers themselves.
+    pub logged: Value,
 }
 
-/// Returns false if the request was already settled, or is past its deadline.
-pub async fn decide(db: &PgPool, on: &OnRequest<Decide>, outcome: RequestStatus, reason: Option<&str>) -> Result<bool> {
+/// Returns false, and remembers nothing, if the request was already settled or is past its deadline.
+pub async fn decide(db: &PgPool, on: &OnRequest<Decide>, settlement: &Settlement<'_>) -> Result<bool> {
+    let Some(remembered) = &settlement.remembered else {
+        return settle(db, on, settlement).await;
+    };
+    let mut transaction = db.begin().await?;
+    // First, since the end of an instance locks the instance before its requests, and so must this.
+    rules::remember(&mut transaction, on, remembered).await?;
+    let won = settle(&mut *transaction, on, settlement).await?;
+    if won {
+        transaction.commit().await?;
+    }
+    Ok(won)
+}
+
+async fn settle(db: impl PgExecutor<'_>, on: &OnRequest<Decide>, settlement: &Settlement<'_>) -> Result<bool> {
     let update = sqlx::query!(
-        "UPDATE permission_requests SET status = $2, reason = $3, decided_by = $4, decided_from = $5, settled_at = now()
+        "UPDATE permission_requests
+         SET status = $2, reason = $3, answers = $4, decided_by = $5, decided_from = $6, logged = $7, settled_at = now()
          WHERE id = $1 AND status = 'pending' AND expires_at > now()",
         on.request().id,
-        outcome.as_str(),
-        reason,
+        settlement.status.as_str(),
+        settlement.reason,
+        settlement.answers.map(Json) as _,
         on.by().user_id(),
         on.by().caller().address().map(|address| address.to_string()),
+        naming_token(on.by(), settlement.logged.clone()),
     );
     Ok(update.execute(db).await?.rows_affected() == 1)
 }

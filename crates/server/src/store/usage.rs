@@ -113,12 +113,11 @@ async fn groups(
     )
     .fetch_all(db)
     .await?;
-    let named = |id: Option<Uuid>, name| id.zip(name).map(|(id, name)| Named { id, name });
     let groups = rows.into_iter().map(|row| UsageGroup {
         day: row.day,
-        user: named(row.user_id, row.user_name),
-        project: named(row.project_id, row.project_name),
-        instance: named(row.instance_id, row.instance_name),
+        user: Named::of(row.user_id, row.user_name),
+        project: Named::of(row.project_id, row.project_name),
+        instance: Named::of(row.instance_id, row.instance_name),
         agent_type: row.agent_type,
         model: row.model,
         total: UsageTotal {
