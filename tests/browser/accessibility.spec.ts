@@ -22,6 +22,7 @@ for (const [colorScheme, device] of [
       [`/approvals/${settled.id}`]: "not today",
       "/projects": "No projects yet",
       "/usage": "Add a price",
+      "/rules": "Add a team rule",
       "/audit": "token.created",
       "/admin": "Private network",
       "/nowhere": "There is no page",

@@ -1,15 +1,5 @@
-import { test as base, cookiesOf, expect, expectProblem, ok, secretOf, until, untilText } from "../harness/index.ts";
-import { Postgres } from "../harness/postgres.ts";
-
-const test = base.extend<{ postgres: Postgres }>({
-  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's dependencies from this pattern.
-  postgres: async ({}, use) => {
-    const postgres = new Postgres();
-    await postgres.start();
-    await use(postgres);
-    await postgres.dispose();
-  },
-});
+import { cookiesOf, expect, expectProblem, ok, secretOf, until, untilText } from "../harness/index.ts";
+import { test } from "../harness/postgres.ts";
 
 test("no secret is in the database, the log or the audit trail", async ({ postgres, startServer }) => {
   const server = await startServer({ env: { DATABASE_URL: postgres.url, AGENTWIRE_LOG: "debug" } });

@@ -12,6 +12,7 @@ import {
   type User,
 } from "../harness/index.ts";
 import { furnishProjects, PROJECT_OPERATIONS, type ProjectWorld } from "./operations-projects.ts";
+import { addRule, type Rule, starting } from "./rules.ts";
 
 /** What one user has, for a call to aim at. */
 export interface World extends ProjectWorld {
@@ -20,6 +21,7 @@ export interface World extends ProjectWorld {
   instance: string;
   stoppedInstance: string;
   request: string;
+  rule: string;
   token: string;
 }
 
@@ -55,6 +57,7 @@ export interface Operation {
 export const VARIABLE = "OWNERS_VARIABLE";
 const ROLE = "walker";
 const PRICE = { model: "walk-model", input: 1, output: 2, cache_read: 0, cache_write: 0 };
+const RULE: Rule = { effect: "deny", matcher: starting("walk") };
 const password = "a password of some length";
 const secret = "a guess";
 const ANY_SCOPE: Schemas["Scope"][] = ["read", "instances", "request", "approve", "admin"];
@@ -115,6 +118,16 @@ export const OPERATIONS: Record<string, Operation> = {
   },
   "GET /api/system": { access: "admin", scopes: ["admin"] },
   "GET /api/audit": { access: "own", scopes: ["read", "admin"] },
+  "GET /api/audit/retention": { access: "own", scopes: ["read", "admin"] },
+  "PUT /api/audit/retention": { access: "admin", scopes: ["admin"], call: () => ({ json: { days: 365 } }) },
+  "GET /api/rules": { access: "own", scopes: ["read"] },
+  "POST /api/rules": { access: "own", call: () => ({ json: { name: `walk ${++unique}`, rule: RULE } }) },
+  "PUT /api/rules/{id}": {
+    access: "owned",
+    call: ({ rule }) => ({ id: rule, json: { name: `walk ${++unique}`, rule: RULE } }),
+  },
+  "DELETE /api/rules/{id}": { access: "owned", call: ({ rule }) => ({ id: rule }) },
+  "POST /api/rules/try": { access: "own", scopes: ["read"], call: () => ({ json: { command: "make" } }) },
   "GET /api/agents": { access: "own", scopes: ["read", "instances"] },
   "PUT /api/agents/{agent_type}/key": {
     access: "own",
@@ -206,6 +219,7 @@ export async function furnish(server: Server, user: User): Promise<World> {
   const role = { params: { path: { name: ROLE } }, body: { source: "Old." } };
   await ok(owner.api.PUT("/api/me/roles/{name}", role));
   await ok((await server.admin()).api.PUT("/api/team/roles/{name}", role));
+  const rule = await addRule(owner, RULE);
   const [request, token] = await Promise.all([owner.ask({ session: instance }), owner.createToken("read")]);
   return {
     ...(await furnishProjects(owner)),
@@ -214,6 +228,7 @@ export async function furnish(server: Server, user: User): Promise<World> {
     instance,
     stoppedInstance,
     request: request.id,
+    rule: rule.id,
     token: token.id,
   };
 }

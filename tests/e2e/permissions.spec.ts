@@ -50,13 +50,18 @@ test("an unanswered request expires, and cannot be granted afterwards", async ({
   expect((Date.parse(byDefault.expires_at) - Date.parse(byDefault.created_at)) / 1000).toBeCloseTo(30, 0);
 });
 
-test("of racing decisions one wins, and the audit log has that one", async ({ user }) => {
+test("of a hundred racing decisions one wins, the others are told who, and the log has that one", async ({ user }) => {
   const { id } = await user.ask();
-  const answers = await times(12, (n) => decide(user, id, n % 2 ? "allow" : "deny"));
-  expect(statusesOf(answers)).toEqual([200, ...Array(11).fill(409)]);
+  const answers = await times(100, (n) => decide(user, id, n % 2 ? "allow" : "deny"));
+  expect(statusesOf(answers)).toEqual([200, ...Array(99).fill(409)]);
 
   const [outcome] = await all(user);
-  for (const { json } of answers) expect(json.request ?? json).toEqual(outcome);
+  expect(outcome?.decided_by?.id).toBe(user.id);
+  for (const answer of answers) {
+    expect(answer.json.request ?? answer.json).toEqual(outcome);
+    if (answer.status === 409)
+      expect(answer.json.detail).toContain(`${outcome?.status} by ${outcome?.decided_by?.name}`);
+  }
   const { items } = await ok(user.api.GET("/api/audit"));
   expect(items.filter(({ action }) => /^permission\.(granted|denied)$/.test(action))).toMatchObject([
     { action: `permission.${outcome?.status}`, subject_id: id, actor: { id: user.id }, address: user.options.from },

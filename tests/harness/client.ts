@@ -43,7 +43,7 @@ export async function ok<Data>(call: Promise<{ data?: Data; error?: unknown; res
 async function readAnswer<Json>(response: IncomingMessage): Promise<Answer<Json>> {
   const { statusCode = 0, headers } = response;
   const text = await readText(response);
-  const isJson = text !== "" && headers["content-type"]?.includes("json");
+  const isJson = text !== "" && /json\b/.test(headers["content-type"] ?? "");
   return { status: statusCode, headers, text, json: isJson ? JSON.parse(text) : undefined };
 }
 

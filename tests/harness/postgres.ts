@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { test as base } from "./index.ts";
 import { Program } from "./program.ts";
 import { AS_ORDINARY_USER, freshAddress, ORDINARY_USER } from "./server.ts";
 import { untilText } from "./until.ts";
@@ -41,6 +42,11 @@ export class Postgres {
     rmSync(this.#dir, { recursive: true });
   }
 
+  /** Throws with the database's complaint if it refuses. */
+  run(sql: string): void {
+    execFileSync(tool("psql"), [this.url, "--no-psqlrc", "--command", sql], { stdio: "pipe" });
+  }
+
   /** Every row, as SQL text. */
   dump(): string {
     return execFileSync(tool("pg_dump"), [this.url], { encoding: "utf8" });
@@ -50,3 +56,13 @@ export class Postgres {
     return new Program([...AS_ORDINARY_USER, tool(name), "-D", this.#dir, ...args], { PATH: process.env.PATH }, "/");
   }
 }
+
+export const test = base.extend<{ postgres: Postgres }>({
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's dependencies from this pattern.
+  postgres: async ({}, use) => {
+    const postgres = new Postgres();
+    await postgres.start();
+    await use(postgres);
+    await postgres.dispose();
+  },
+});

@@ -1,13 +1,15 @@
 import "./approvals.css";
-import { type ReactNode, useId, useMemo } from "react";
+import { Fragment, type ReactNode, useId, useMemo } from "react";
 import { Link } from "wouter";
+import { useMe } from "../account/session";
 import type { PermissionRequest } from "../api/types";
 import { useNow } from "../lib/clock";
 import { formatCountdown } from "../lib/format";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { describeDetails, headline } from "./describe";
-import { ExactText, Revealed } from "./ExactText";
+import { ExactText, Revealed, Sentence } from "./ExactText";
+import { Answered } from "./Questions";
 import { hasHidden } from "./text";
 
 const SOURCES: Record<PermissionRequest["source"], string> = {
@@ -19,7 +21,7 @@ const SOURCES: Record<PermissionRequest["source"], string> = {
 export function ApprovalCard({ request, children }: { request: PermissionRequest; children: ReactNode }) {
   const titleId = useId();
   const { details, deceptive } = useMemo(() => {
-    const details = describeDetails(request.details);
+    const details = describeDetails(request.details, request.answerable);
     const texts = [request.operation, request.cwd ?? "", ...details.flatMap(({ label, text }) => [label, text])];
     return { details, deceptive: texts.some(hasHidden) };
   }, [request]);
@@ -50,6 +52,7 @@ export function ApprovalCard({ request, children }: { request: PermissionRequest
             </dd>
           </div>
         ))}
+        {request.status !== "pending" && <Answered request={request} />}
       </dl>
       <Origin request={request} />
       {children}
@@ -57,25 +60,40 @@ export function ApprovalCard({ request, children }: { request: PermissionRequest
   );
 }
 
-function Origin({ request: { instance_id, instance_name, cwd, source } }: { request: PermissionRequest }) {
+function Origin({ request }: { request: PermissionRequest }) {
+  const { asked, owner, instance_id, instance_name, project, branch, cwd, source } = request;
+  const isOwner = useMe().data?.id === owner.id;
+  const mono = (text: string | null) =>
+    text && (
+      <span className="mono">
+        <Revealed text={text} />
+      </span>
+    );
+  const facts = {
+    Why: asked && !request.answerable && (
+      <>
+        <Sentence text={asked.reason} /> <span className="tag">{asked.rule}</span>
+      </>
+    ),
+    Owner: owner.name,
+    Instance:
+      isOwner && instance_name ? <Link href={`/instances/${instance_id}`}>{instance_name}</Link> : instance_name,
+    Project: project?.name,
+    Branch: mono(branch),
+    Directory: mono(cwd),
+    Source: SOURCES[source],
+  };
   return (
     <dl className="card-origin">
-      {instance_name && (
-        <>
-          <dt>Instance</dt>
-          <dd>{instance_id ? <Link href={`/instances/${instance_id}`}>{instance_name}</Link> : instance_name}</dd>
-        </>
+      {Object.entries(facts).map(
+        ([label, fact]) =>
+          fact && (
+            <Fragment key={label}>
+              <dt>{label}</dt>
+              <dd>{fact}</dd>
+            </Fragment>
+          ),
       )}
-      {cwd && (
-        <>
-          <dt>Directory</dt>
-          <dd className="mono">
-            <Revealed text={cwd} />
-          </dd>
-        </>
-      )}
-      <dt>Source</dt>
-      <dd>{SOURCES[source]}</dd>
     </dl>
   );
 }

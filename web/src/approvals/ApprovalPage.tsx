@@ -26,7 +26,7 @@ export function ApprovalPage({ id }: { id: string }) {
         {(request) => (
           <>
             <ApprovalCard request={request}>
-              {request.status === "pending" ? <DecisionForm id={id} /> : <Outcome request={request} />}
+              {request.status === "pending" ? <DecisionForm request={request} /> : <Outcome request={request} />}
             </ApprovalCard>
             {request.status !== "pending" && (
               <Link href={next ? `/approvals/${next.id}` : "/"} className="button button-plain button-large">

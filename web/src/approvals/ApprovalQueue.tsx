@@ -28,7 +28,7 @@ export function ApprovalQueue({ requests, limit, onDecided }: ApprovalQueueProps
       )}
       {requests.slice(0, limit).map((request) => (
         <ApprovalCard key={request.id} request={request}>
-          <DecisionForm id={request.id} onDecided={onDecided} onTooLate={setTooLate} />
+          <DecisionForm request={request} onDecided={onDecided} onTooLate={setTooLate} />
         </ApprovalCard>
       ))}
       {requests.length > limit && (

@@ -3,7 +3,8 @@ import { download } from "../lib/download";
 import { plural } from "../lib/format";
 import { Button } from "../ui/Button";
 import type { Detail } from "./describe";
-import { part, partCount, preview, reveal } from "./text";
+import { diffLines } from "./diff";
+import { part, partCount, partStart, preview, reveal } from "./text";
 
 /** Text from an agent, with a marker in place of each hidden character. */
 export function Revealed({ text }: { text: string }) {
@@ -18,11 +19,37 @@ export function Revealed({ text }: { text: string }) {
   );
 }
 
+/** A line of the server's that quotes an agent's text. With more than one pair, backticks stay: they may be the agent's. */
+export function Sentence({ text }: { text: string }) {
+  const [start, end] = [text.indexOf("`"), text.lastIndexOf("`") + 1];
+  const quoted = text.slice(start + 1, end - 1);
+  if (start < 0 || !quoted || quoted.includes("`")) return <Revealed text={text} />;
+  return (
+    <>
+      <Revealed text={text.slice(0, start)} />
+      <code className="quoted">
+        <Revealed text={quoted} />
+      </code>
+      <Revealed text={text.slice(end)} />
+    </>
+  );
+}
+
 /** Text of any length: a preview that says what it leaves out, then all of it, a part at a time. */
 export function ExactText({ text, look }: Pick<Detail, "text" | "look">) {
   const [shownPart, showPart] = useState<number>();
   const shown = shownPart === undefined ? preview(text) : part(text, shownPart);
   const parts = partCount(text);
+  const body =
+    look === "diff" ? (
+      diffLines(text, partStart(text, shownPart ?? 0), shown).map((line) => (
+        <span key={line.at} data-sign={line.sign}>
+          <Revealed text={line.text} />
+        </span>
+      ))
+    ) : (
+      <Revealed text={shown} />
+    );
   return (
     <div className={`exact exact-${look}`}>
       {shownPart !== undefined && parts > 1 && (
@@ -41,7 +68,7 @@ export function ExactText({ text, look }: Pick<Detail, "text" | "look">) {
           </Button>
         </div>
       )}
-      <pre>{text ? <Revealed text={shown} /> : <i className="muted">empty</i>}</pre>
+      <pre>{text ? body : <i className="muted">empty</i>}</pre>
       {(shownPart !== undefined || shown !== text) && (
         <div className="exact-bar">
           {shown !== text && <strong>{plural(text.length - shown.length, "character")} not shown</strong>}

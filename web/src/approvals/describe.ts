@@ -1,10 +1,11 @@
 import type { PermissionRequest } from "../api/types";
+import { lineDiff } from "./diff";
 
 export interface Detail {
   key: string;
   label: string;
   text: string;
-  look: "code" | "removed" | "added" | "aside";
+  look: "code" | "removed" | "added" | "diff" | "aside";
 }
 
 const HEADLINES = new Map([
@@ -32,9 +33,13 @@ const KNOWN_DETAILS: Omit<Detail, "text">[] = [
   { key: "url", label: "Address", look: "code" },
   { key: "old_string", label: "Old text", look: "removed" },
   { key: "new_string", label: "New text", look: "added" },
-  { key: "content", label: "Content", look: "added" },
+  { key: "patch", label: "Patch", look: "diff" },
+  { key: "content", label: "New content of the whole file", look: "added" },
+  { key: "plan", label: "Plan", look: "code" },
   { key: "description", label: "Described by the requester as", look: "aside" },
 ];
+
+const CHANGE = { key: "new_string", label: "Change", look: "diff" } as const;
 
 /** With more unknown keys than this, or a longer one, they are shown as one block of JSON that can be paged. */
 const MOST_OTHER_KEYS = 6;
@@ -42,13 +47,17 @@ const LONGEST_KEY = 40;
 
 const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
-/** Every part of the input, since a decision binds all of it. */
-export function describeDetails(details: PermissionRequest["details"]): Detail[] {
-  const known = KNOWN_DETAILS.filter(({ key }) => key in details).map((detail) => ({
-    ...detail,
-    text: asText(details[detail.key]),
-  }));
-  const others = Object.entries(details).filter(([key]) => !known.some((detail) => detail.key === key));
+/** Every part of the input, since a decision binds all of it. Questions that can be answered are shown apart. */
+export function describeDetails(details: PermissionRequest["details"], answerable = false): Detail[] {
+  const { old_string: before, new_string: after } = details;
+  const isEdit = typeof before === "string" && typeof after === "string";
+  const known = KNOWN_DETAILS.filter(({ key }) => key in details).flatMap((detail): Detail[] => {
+    if (isEdit && detail.key === "old_string") return [];
+    if (isEdit && detail.key === "new_string") return [{ ...CHANGE, text: lineDiff(before, after) }];
+    return [{ ...detail, text: asText(details[detail.key]) }];
+  });
+  const shown = [...KNOWN_DETAILS.map(({ key }) => key), ...(answerable ? ["questions"] : [])];
+  const others = Object.entries(details).filter(([key]) => !shown.includes(key));
   if (others.length > MOST_OTHER_KEYS || others.some(([key]) => key.length > LONGEST_KEY)) {
     return [...known, { key: "", label: "Other input", look: "code", text: asText(Object.fromEntries(others)) }];
   }

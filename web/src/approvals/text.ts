@@ -44,5 +44,6 @@ export function preview(text: string): string {
 
 export const partCount = (text: string) => Math.ceil(text.length / PART_LENGTH);
 
-export const part = (text: string, index: number) =>
-  text.slice(cutAt(text, index * PART_LENGTH), cutAt(text, (index + 1) * PART_LENGTH));
+export const partStart = (text: string, index: number) => cutAt(text, index * PART_LENGTH);
+
+export const part = (text: string, index: number) => text.slice(partStart(text, index), partStart(text, index + 1));

@@ -1,7 +1,12 @@
-export function download(name: string, content: Blob) {
+export function downloadFrom(name: string, url: string) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(content);
+  link.href = url;
   link.download = name;
   link.click();
-  URL.revokeObjectURL(link.href);
+}
+
+export function download(name: string, content: Blob) {
+  const url = URL.createObjectURL(content);
+  downloadFrom(name, url);
+  URL.revokeObjectURL(url);
 }

@@ -15,6 +15,7 @@ const InstancePage = lazy(() => import("../instances/InstancePage"));
 const NewInstancePage = lazy(() => import("../instances/NewInstancePage"));
 const ProjectPage = lazy(() => import("../projects/ProjectPage"));
 const ProjectsPage = lazy(() => import("../projects/ProjectsPage"));
+const RulesPage = lazy(() => import("../rules/RulesPage"));
 const SettingsPage = lazy(() => import("../settings/SettingsPage"));
 const UsagePage = lazy(() => import("../usage/UsagePage"));
 
@@ -47,6 +48,7 @@ function SignedInRoutes() {
       <Route path="/settings" component={SettingsPage} />
       <Route path="/admin" component={AdminPage} />
       <Route path="/usage" component={UsagePage} />
+      <Route path="/rules" component={RulesPage} />
       <Route path="/audit" component={AuditPage} />
       <Route component={NotFound} />
     </Switch>

@@ -55,6 +55,7 @@ function TopBar({ user, path }: { user: User; path: string }) {
         {tab("/", instances, path === "/" || path.startsWith("/instances/"))}
         {tab("/projects", "Projects", path.startsWith("/projects"))}
         {tab("/usage", "Usage")}
+        {tab("/rules", "Rules")}
         {tab("/audit", "Audit")}
         {user.admin && tab("/admin", "Admin")}
         {tab("/settings", "Settings")}
