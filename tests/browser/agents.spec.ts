@@ -13,12 +13,16 @@ test("the conversation, todos and usage follow a working agent", async ({ user, 
   const fetched: string[] = [];
   page.on("request", (request) => request.url().includes("/transcript") && fetched.push(request.url()));
 
-  const todos = [
-    { content: MARKUP, status: "completed" },
-    { content: "Run the tests", status: "in_progress" },
-  ];
-  const plan = { text: MARKUP, tools: [{ name: "TodoWrite", input: { todos } }] };
-  await user.prompt(id, model.script([plan, bash("echo $((6 * 7)) | tee out"), { text: "Which one next?" }]).prompt);
+  const create = (subject: string) => ({ name: "TaskCreate", input: { subject, description: subject } });
+  const update = (taskId: string, status: string) => ({ name: "TaskUpdate", input: { taskId, status } });
+  const play = model.script([
+    { text: MARKUP, tools: [create(`Fix ${MARKUP}`)] },
+    { tools: [create("Run the tests")] },
+    { tools: [update("1", "completed"), update("2", "in_progress")] },
+    bash("echo $((6 * 7)) | tee out"),
+    { text: "Which one next?" },
+  ]);
+  await user.prompt(id, play.prompt);
   await expect(panel.getByText(MARKUP, { exact: true })).toBeVisible();
   await expect(panel.locator("img, a")).toHaveCount(0);
   const call = panel.getByRole("listitem").filter({ hasText: "tee out" });
@@ -33,9 +37,9 @@ test("the conversation, todos and usage follow a working agent", async ({ user, 
 
   await tab(/Conversation/).press("ArrowRight");
   await expect(tab(/Todos 1\/2/)).toBeFocused();
-  await expect(panel.getByRole("listitem")).toHaveText([`${MARKUP}Done`, "Run the testsIn progress"]);
+  await expect(panel.getByRole("listitem")).toHaveText([`Fix ${MARKUP}Done`, "Run the testsIn progress"]);
   await tab(/Usage/).click();
-  await expect(panel.getByRole("row").last()).toContainText(/3\s*300\s*30\s*90\s*0\s*No price/);
+  await expect(panel.getByRole("row").last()).toContainText(/5\s*500\s*50\s*150\s*0\s*No price/);
   await tab(/Terminal/).click();
   await expect(screen(page)).toContainText("Which one next?");
   await connected(page);
