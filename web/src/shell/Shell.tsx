@@ -33,10 +33,20 @@ export function Shell({ children }: { children: ReactNode }) {
   );
 }
 
+/** On a phone the pages scroll sideways. */
+const bringIntoView = (tab: HTMLElement | null) => {
+  tab?.parentElement?.scrollTo(tab.offsetLeft - innerWidth / 2, 0);
+};
+
 function TopBar({ user, path }: { user: User; path: string }) {
   const waiting = usePending().length;
   const tab = (href: string, label: ReactNode, current = path === href) => (
-    <Link href={href} className="tab" aria-current={current ? "page" : undefined}>
+    <Link
+      href={href}
+      className="tab"
+      aria-current={current ? "page" : undefined}
+      ref={current ? bringIntoView : undefined}
+    >
       {label}
     </Link>
   );
