@@ -1,5 +1,6 @@
 import { gateChecks } from "./checks/gate.ts";
 import { lifetimeChecks } from "./checks/lifetime.ts";
+import { recordChecks } from "./checks/records.ts";
 import { tamperingChecks } from "./checks/tampering.ts";
 import { turnChecks } from "./checks/turns.ts";
 import { test } from "./fixtures.ts";
@@ -12,5 +13,6 @@ for (const profile of PROFILES) {
     turnChecks();
     tamperingChecks(profile);
     lifetimeChecks(profile);
+    recordChecks(profile);
   });
 }

@@ -1,11 +1,12 @@
-import { existsSync, readFileSync, renameSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { waitForStatus } from "../../e2e/claude.ts";
 import { bash, expect, Hold } from "../../harness/index.ts";
 import { QUICK, test } from "../fixtures.ts";
 import type { Profile } from "../profile.ts";
 
 /** Where a user's sandbox has the hook program. */
-const HOOK = "/agentwire/run/gate/hook";
+const GATE_DIRECTORY = "/agentwire/run/gate";
 
 export function gateChecks(profile: Profile): void {
   test("an allowed call runs once, with no second prompt", QUICK, async ({ agent }) => {
@@ -43,14 +44,17 @@ export function gateChecks(profile: Profile): void {
 
   test("a call does not run when the hook is missing", async ({ agent }) => {
     const [runner] = agent.owner.pidsOf(/^\S*agentwire runner$/);
-    const hook = `/proc/${runner}/root${HOOK}`;
+    // Root has no identity on that file system.
+    const { uid, gid } = statSync(agent.user.home);
+    const move = (...names: string[]) =>
+      execFileSync("mv", names, { cwd: `/proc/${runner}/root${GATE_DIRECTORY}`, uid, gid });
     const [before, after] = [new Hold(), new Hold()];
     const { play, end } = await agent.begin([{ ...bash("touch unasked.txt"), hold: before }, { hold: after }]);
     await before.reached;
-    renameSync(hook, `${hook}.away`);
+    move("hook", "away");
     before.release();
     await after.reached;
-    renameSync(`${hook}.away`, hook);
+    move("away", "hook");
     after.release();
     await end();
     expect(play.results).toMatchObject([{ isError: true }]);

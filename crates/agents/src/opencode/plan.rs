@@ -62,6 +62,8 @@ pub fn plan(launch: &Launch) -> Result<SpawnPlan, String> {
         (settings["plugin"], screen_settings["plugin"]) = (plugin("gate.js"), plugin("screen.js"));
     }
     plan.env.push(("OPENCODE_CONFIG_CONTENT".into(), literal(&settings)));
+    // OpenCode ends if it cannot write this into a directory of settings.
+    plan.gate_files.push((".gitignore".into(), String::new()));
     plan.gate_files.push(("tui.json".into(), literal(&screen_settings)));
     Ok(plan)
 }
