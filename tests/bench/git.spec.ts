@@ -41,18 +41,23 @@ async function againstGit(user: User, files: number): Promise<void> {
     "for f in d1/*; do echo edit >>$f; done; git commit -qam Edit; for f in d2/*; do echo edit >>$f; done; echo new >new.txt",
   );
 
+  const colds: number[] = [];
   const ours: number[] = [];
   const gits: number[] = [];
   for (let round = 0; round < ROUNDS; round++) {
     const script = "TIMEFORMAT=%R; time { git status -uall; git diff main; } >/dev/null";
     gits.push(Number(await run(shell, script)) * 1000);
+    // A new index, as after any `git add`, makes us start without what we had cached.
+    await run(shell, "git update-index --force-write-index");
+    colds.push((await timed(() => diffOf(user, shell.instance.id)))[0]);
     const [time, diff] = await timed(() => diffOf(user, shell.instance.id));
     if (diff.files.length !== 51) throw new Error(`The diff has ${diff.files.length} files.`);
     ours.push(time);
   }
   const [listing] = await timed(() => worktreesOf(user, project));
-  const [our, git] = [quantile(ours, 0.5), quantile(gits, 0.5)];
-  row(files.toLocaleString("en"), ms(git), ms(our), `${(our / git).toFixed(2)}x`, ms(creation), ms(listing));
+  const git = quantile(gits, 0.5);
+  const compared = (times: number[]) => `${ms(quantile(times, 0.5))}, ${(quantile(times, 0.5) / git).toFixed(2)}x`;
+  row(files.toLocaleString("en"), ms(git), compared(colds), compared(ours), ms(creation), ms(listing));
 }
 
 /** Runs in the page, and gives the time from each frame to the next. */
@@ -77,7 +82,7 @@ async function longDiff(user: User, page: Page): Promise<void> {
     const tab = await page.getByRole("tab", { name: "Changes" }).elementHandle();
     const [time] = await timed(async () => {
       await tab?.dispatchEvent("click");
-      await page.waitForFunction('document.querySelector(".diff-line")');
+      await page.waitForFunction(() => document.querySelector(".diff-line") !== null);
     });
     firsts.push(time);
   }
@@ -88,7 +93,14 @@ async function longDiff(user: User, page: Page): Promise<void> {
 }
 
 test("status and diff against git's own time", async ({ user }) => {
-  row("Files", "`git status` and `git diff`", "`GET /diff`", "Ratio", "New worktree and shell", "Worktree list");
+  row(
+    "Files",
+    "`git status` and `git diff`",
+    "`GET /diff`, new index",
+    "Again",
+    "New worktree and shell",
+    "Worktree list",
+  );
   row(...Array(6).fill("---"));
   for (const files of [500, 50_000]) await againstGit(user, files);
 });

@@ -12,7 +12,7 @@ test("a card shows a diff and where it comes from", async ({ user, visit }) => {
   const page = await visit(user, `/approvals/${edit.id}`, PHONE);
   await expect(card(page).locator('[data-sign="-"]')).toHaveText(["-a - b"]);
   await expect(card(page).locator('[data-sign="+"]')).toHaveText(["+a + U+202Eb"]);
-  await expect(card(page)).toContainText(/Why.*mode:prompted.*Owner.*Projectapp.*Branchfix-sum/);
+  await expect(card(page)).toContainText(/Why.*unresolved-path.*Owner.*Projectapp.*Branchfix-sum/);
 
   const patch = await user.ask({ operation: "Edit", details: { file_path: "a", patch: "*** Add File: a\n+one" } });
   await page.goto(`${user.url}/approvals/${patch.id}`);

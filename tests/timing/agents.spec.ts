@@ -5,24 +5,10 @@ import { join } from "node:path";
 import { test } from "../browser/portal.ts";
 import { CLAUDE, runTurn } from "../e2e/claude.ts";
 import { byId, expect, Hold, ok } from "../harness/index.ts";
+import { print, time } from "./figures.ts";
+import { print, time } from "./time.ts";
 
 const DAY_MS = 86_400_000;
-
-function print(what: string, samples: number[]) {
-  const sorted = samples.toSorted((a, b) => a - b);
-  const at = (share: number) => sorted[Math.ceil(share * sorted.length) - 1]?.toFixed(0);
-  console.log(`${what}: median ${at(0.5)} ms, p95 ${at(0.95)} ms, worst ${at(1)} ms, of ${sorted.length}`);
-}
-
-async function time(what: string, runs: number, work: () => Promise<unknown>) {
-  const samples: number[] = [];
-  for (let run = 0; run < runs; run++) {
-    const start = performance.now();
-    await work();
-    samples.push(performance.now() - start);
-  }
-  print(what, samples);
-}
 
 test("a state change, from the runner to the page", async ({ user, visit, model }) => {
   const { id } = await user.startInstance(CLAUDE);

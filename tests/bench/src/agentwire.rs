@@ -75,7 +75,7 @@ pub struct Api {
     authorization: String,
 }
 
-/// A bare instance, deleted when dropped.
+/// An instance, deleted when dropped.
 pub struct Instance {
     api: Api,
     path: String,
@@ -90,20 +90,38 @@ impl Api {
         self.call("POST", path, &body.to_string())
     }
 
-    /// HTTP/1.0, so that an answer is whatever comes before the connection closes.
+    pub fn put(&self, path: &str, body: &Value) -> Result<Value> {
+        self.call("PUT", path, &body.to_string())
+    }
+
+    pub fn text(&self, path: &str) -> Result<String> {
+        self.exchange("GET", path, "")
+    }
+
     fn call(&self, method: &str, path: &str, body: &str) -> Result<Value> {
+        let body = self.exchange(method, path, body)?;
+        Ok(if body.is_empty() { Value::Null } else { serde_json::from_str(&body)? })
+    }
+
+    /// HTTP/1.0, so that an answer is whatever comes before the connection closes.
+    pub fn begin(&self, method: &str, path: &str, body: &str) -> Result<TcpStream> {
         let Self { address, authorization } = self;
         let authorization =
             if authorization.is_empty() { "".into() } else { format!("Authorization: {authorization}\r\n") };
         let headers = format!("Host: {address}\r\n{authorization}Content-Type: application/json\r\n");
-        let (mut stream, mut answer) = (TcpStream::connect(address)?, String::new());
+        let mut stream = TcpStream::connect(address)?;
         stream.write_all(
             format!("{method} {path} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
         )?;
-        stream.read_to_string(&mut answer)?;
+        Ok(stream)
+    }
+
+    fn exchange(&self, method: &str, path: &str, body: &str) -> Result<String> {
+        let mut answer = String::new();
+        self.begin(method, path, body)?.read_to_string(&mut answer)?;
         let (head, body) = answer.split_once("\r\n\r\n").context("the answer is not HTTP")?;
         ensure!(head.starts_with("HTTP/1.0 2"), "{method} {path}: {answer}");
-        Ok(if body.is_empty() { Value::Null } else { serde_json::from_str(body)? })
+        Ok(body.to_owned())
     }
 
     fn sign_in(&self, email: &str) -> Result<Self> {
@@ -118,15 +136,19 @@ impl Api {
         self.sign_in(&email)
     }
 
-    /// Returns once the instance's status is `running`.
     pub fn start_shell(&self) -> Result<Instance> {
-        let mut state = self.post("/api/instances", &json!({"session_type": "bare"}))?;
+        self.start(&json!({"session_type": "bare"}))
+    }
+
+    /// Returns once the instance's status is `running`.
+    pub fn start(&self, new: &Value) -> Result<Instance> {
+        let mut state = self.post("/api/instances", new)?;
         let path = format!("/api/instances/{}", state["id"].as_str().context("the instance has no id")?);
         loop {
             match state["status"].as_str() {
                 Some("running") => return Ok(Instance { api: self.clone(), path }),
                 Some("starting") => thread::sleep(Duration::from_millis(2)),
-                _ => bail!("the shell did not start: {state}"),
+                _ => bail!("the instance did not start: {state}"),
             }
             state = self.get(&path)?;
         }
@@ -139,6 +161,10 @@ impl Api {
 }
 
 impl Instance {
+    pub fn id(&self) -> &str {
+        self.path.trim_start_matches("/api/instances/")
+    }
+
     /// Attaches as the portal does, with acknowledgements.
     pub fn attach(&self, link: Link) -> Result<Terminal> {
         let path = format!("{}/terminal?cols=120&rows=40&ack=true", self.path);

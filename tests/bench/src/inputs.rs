@@ -28,7 +28,7 @@ const LEVELS: [&str; 4] =
 const WORDS: [&str; 10] =
     ["server", "request", "src/main.rs", "unused", "0x7f3a", "the", "finished", "in", "queue", "→"];
 
-/// A directory that every user can read, with `log`, `captures` and `printer`.
+/// A directory that every user can read, with `log`, `captures`, `printer` and a stand-in agent.
 pub struct Inputs(TempDir);
 
 impl Inputs {
@@ -46,6 +46,7 @@ impl Inputs {
         }
         fs::write(directory.path().join("captures"), captures.repeat(CAPTURE_REPEATS))?;
         fs::copy(env::current_exe()?, directory.path().join("printer"))?;
+        crate::stand_in::install(directory.path(), &directory.path().join("printer"))?;
         Ok(Self(directory))
     }
 

@@ -6,6 +6,7 @@ mod inputs;
 mod link;
 mod processes;
 mod report;
+mod stand_in;
 mod terminal;
 mod ttyd;
 mod workloads;
@@ -20,6 +21,9 @@ fn main() -> Result<()> {
     let wanted: Vec<String> = env::args().skip(1).collect();
     if wanted == [inputs::PRINTER_FLAG] {
         return inputs::print_steadily();
+    }
+    if wanted == [stand_in::AGENT_FLAG] {
+        return stand_in::act();
     }
     let names = WORKLOADS.map(|(name, _)| name);
     ensure!(wanted.iter().all(|name| names.contains(&name.as_str())), "the workloads are: {}", names.join(", "));

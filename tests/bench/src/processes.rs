@@ -48,6 +48,14 @@ pub fn memory() -> Result<f64> {
     Ok(servers()?.filter_map(kilobytes).sum::<f64>() * 1024.0)
 }
 
+/// Postgres names each backend after what it is doing. One that is `idle` is in the pool, or listens for notices.
+pub fn busy_database_connections() -> Result<usize> {
+    let titles = servers()?.filter_map(|directory| fs::read_to_string(directory.join("cmdline")).ok());
+    let backends: Vec<String> = titles.filter(|title| title.starts_with("postgres: agentwire ")).collect();
+    anyhow::ensure!(!backends.is_empty(), "found no database connection at all");
+    Ok(backends.iter().filter(|title| !title.trim_end_matches(['\0', ' ']).ends_with("idle")).count())
+}
+
 /// The processor time of their live threads together.
 pub fn processor_time() -> Result<Duration> {
     let threads = servers()?.filter_map(|directory| fs::read_dir(directory.join("task")).ok()).flatten().flatten();

@@ -7,6 +7,7 @@ pub enum Target {
     None,
     /// In the row's unit.
     AtMost(f64),
+    AtLeast(f64),
     /// As a multiple of the figure for ttyd with tmux.
     RatioAtLeast(f64),
     RatioAtMost(f64),
@@ -42,6 +43,7 @@ impl Row {
         let (target, met) = match self.target {
             Target::None => return String::new(),
             Target::AtMost(limit) => (format!("≤ {limit} {}", self.unit), ours.is_some_and(|it| it <= limit)),
+            Target::AtLeast(limit) => (format!("≥ {limit} {}", self.unit), ours.is_some_and(|it| it >= limit)),
             Target::RatioAtLeast(limit) => (format!("≥ {limit}x tmux"), ratio.is_some_and(|it| it >= limit)),
             Target::RatioAtMost(limit) => (format!("≤ {limit}x tmux"), ratio.is_some_and(|it| it <= limit)),
         };

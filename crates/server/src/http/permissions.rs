@@ -81,8 +81,9 @@ async fn request_permission(
         (None, Some(own)) => Some(by.clone().instance(&app, own).await?),
         (None, None) => None,
     };
+    let cwd = instance.as_ref().map(|on| on.row().path.clone().into());
     // Only a runner can resolve paths, so no path that a caller names is allowed without a person.
-    let call = ToolCall { operation, details: new.details, cwd: None, resolved_paths: None, surroundings: None };
+    let call = ToolCall { operation, details: new.details, cwd, resolved_paths: None, surroundings: None };
     let raised = Raised {
         id: Uuid::now_v7(),
         instance: instance.as_ref().map(|on| on.row()),

@@ -1,5 +1,6 @@
 //! A workload is a function from the running contestants to rows of the table.
 
+mod gate;
 mod latency;
 mod memory;
 mod scale;
@@ -17,7 +18,7 @@ use crate::{
 type Workload = fn(&Bench) -> Result<Vec<Row>>;
 
 /// Memory comes first: heap that another workload had freed would hide growth.
-pub const WORKLOADS: [(&str, Workload); 8] = [
+pub const WORKLOADS: [(&str, Workload); 11] = [
     ("memory", memory::for_each_terminal),
     ("log", throughput::log),
     ("captures", throughput::captures),
@@ -25,6 +26,9 @@ pub const WORKLOADS: [(&str, Workload); 8] = [
     ("interrupt", latency::interrupt),
     ("attach", latency::attach),
     ("start", latency::start),
+    ("gate", gate::latency),
+    ("decisions", gate::throughput),
+    ("waiting", gate::waiting),
     ("scale", scale::thousand_terminals),
 ];
 
