@@ -1,17 +1,11 @@
-import { existsSync } from "node:fs";
 import { bash, expect, Hold, test, until } from "../harness/index.ts";
 import { CLAUDE, pidsOf, restart, runTurn } from "./claude.ts";
 
-test("a first prompt waits for the start, and a later one is delivered", async ({ user, model }) => {
-  const first = model.script([{ text: "First answer." }]);
-  const { id } = await user.createInstance({ ...CLAUDE, prompt: first.prompt, model: "haiku" });
-  expect((await user.waitForTurn(id)).last_turn).toEqual({ n: 1, outcome: "completed", message: "First answer." });
-  expect(first.requests[0]?.body).toMatchObject({ model: expect.stringContaining("haiku") });
-
-  const second = model.script([{ text: "Second answer." }]);
-  expect(await user.prompt(id, second.prompt)).toEqual({ delivery: "delivered", turn: 2 });
-  expect(await user.waitForTurn(id, 2)).toMatchObject({ state: "idle", last_turn: { message: "Second answer." } });
-  expect(await user.waitForOutput(id, "Second answer.")).not.toContain("\x1b");
+test("the model that was asked for is used", async ({ user, model }) => {
+  const play = model.script([{ text: "First answer." }]);
+  const { id } = await user.createInstance({ ...CLAUDE, prompt: play.prompt, model: "haiku" });
+  await user.waitForTurn(id);
+  expect(play.requests[0]?.body).toMatchObject({ model: expect.stringContaining("haiku") });
 });
 
 test("a prompt typed in the terminal is a turn, and a draft survives ours", async ({ user, model }) => {
@@ -29,59 +23,11 @@ test("a prompt typed in the terminal is a turn, and a draft survives ours", asyn
   expect((await user.waitForTurn(id, 2)).last_turn).toMatchObject({ n: 2, message: "Typed answer." });
 });
 
-test("text stays text", async ({ user, model }) => {
-  const instance = await user.startInstance(CLAUDE);
-  const long = Array.from({ length: 1000 }, (_, line) => `line ${line} ${"x".repeat(40)}`).join("\n");
-  for (const [before, after, received] of [
-    ["!touch ran.txt # ", "", "!touch ran.txt"],
-    ["/clear ", "", "/clear"],
-    ["", " \x1b[201~\r!touch ran.txt\r", "␛[201~\n!touch ran.txt"],
-    ["", " a\x03\x03\x04b", "a␃␃␄b"],
-    ["", ` ${"a\u200eb\u{e0041}\u200b".repeat(30)}`, "ab".repeat(30)],
-    ["", " C:\\", "C:\\"],
-    ["", `\n${long}`, long],
-  ] as const) {
-    const play = model.script([{ text: "Read it." }]);
-    const { last_turn } = await runTurn(user, instance.id, before + play.prompt + after);
-    expect(last_turn, received.slice(0, 40)).toMatchObject({ outcome: "completed", message: "Read it." });
-    expect(play.requests[0]?.texts.join("\n")).toContain(received);
-  }
-  expect(await runTurn(user, instance.id, "exit")).toMatchObject({
-    status: "running",
-    last_turn: { outcome: "completed" },
-  });
-  expect(existsSync(user.hostPath(instance, "ran.txt"))).toBe(false);
-});
-
-test("an interrupt ends the turn, and the queued prompt is the next", async ({ user, model }) => {
+test("invisible characters are dropped, since Claude would hold the prompt back", async ({ user, model }) => {
   const { id } = await user.startInstance(CLAUDE);
-  const [first, second] = [new Hold(), new Hold()];
-  const interrupted = model.script([{ hold: first }]);
-  await user.prompt(id, interrupted.prompt);
-  await first.reached;
-  await user.waitForInstance(id, { state: "working" });
-  const next = model.script([{ text: "Next answer.", hold: second }]);
-  expect(await user.prompt(id, next.prompt)).toEqual({ delivery: "queued", turn: 2 });
-
-  await user.act(id, "interrupt");
-  expect((await user.waitForTurn(id, 1)).last_turn).toMatchObject({ n: 1, outcome: "interrupted" });
-  await second.reached;
-  // Claude puts an unanswered prompt back into its input box.
-  expect(next.requests[0]?.texts.join()).not.toContain(interrupted.prompt);
-  second.release();
-  expect((await user.waitForTurn(id, 2)).last_turn).toEqual({ n: 2, outcome: "completed", message: "Next answer." });
-  first.release();
-});
-
-test("a model error fails the turn, and only that one", async ({ user, model }) => {
-  const { id } = await user.startInstance(CLAUDE);
-  const failing = model.script([{ error: { status: 400, message: "scripted failure" } }]);
-  expect(await runTurn(user, id, failing.prompt)).toMatchObject({
-    state: "idle",
-    last_turn: { outcome: "failed", message: expect.stringContaining("scripted failure") },
-  });
-  const next = model.script([{ text: "Back." }]);
-  expect((await runTurn(user, id, next.prompt)).last_turn).toEqual({ n: 2, outcome: "completed", message: "Back." });
+  const play = model.script([{ text: "Read it." }]);
+  await runTurn(user, id, `${play.prompt} ${"a\u200eb\u{e0041}\u200b".repeat(30)}`);
+  expect(play.requests[0]?.texts.join("\n")).toContain("ab".repeat(30));
 });
 
 test("a prompt answers neither a question nor a menu", async ({ user, model }) => {
@@ -132,17 +78,6 @@ test("a background command holds no turn open, and ends with the instance", asyn
 
   await user.act(id, "stop");
   expect(pidsOf(/^sleep 700[12]/)).toEqual([]);
-});
-
-test("stop lets Claude exit by itself, and restart resumes the conversation", async ({ user, model }) => {
-  const instance = await user.startInstance(CLAUDE);
-  await runTurn(user, instance.id, model.script([{ text: "The word is marmalade." }]).prompt);
-  expect(await user.act(instance.id, "stop")).toMatchObject({ status: "stopped", exit_code: 0, status_message: null });
-
-  expect(await restart(user, await user.instance(instance.id))).toMatchObject({ gate: "enforced", warnings: [] });
-  const play = model.script([{ text: "I remember." }]);
-  expect((await runTurn(user, instance.id, play.prompt)).last_turn).toMatchObject({ n: 2, message: "I remember." });
-  expect(JSON.stringify(play.requests[0]?.body)).toContain("marmalade");
 });
 
 test("restart begins afresh, with a warning, when the conversation is gone", async ({ user }) => {

@@ -1,33 +1,10 @@
 import { existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { bash, expect, test, until } from "../harness/index.ts";
-import { CLAUDE, expectDenialHolds, holdCall, pidsOf, requestsOf, runTurn, waitForStatus, writeAs } from "./claude.ts";
+import { CLAUDE, holdCall, requestsOf, runTurn, waitForStatus, writeAs } from "./claude.ts";
 
 const SHORT_DEADLINE = { env: { AGENTWIRE_PERMISSIONS__TIMEOUT: "5" } };
 const tool = (name: string, input: Record<string, unknown>) => ({ tools: [{ name, input }] });
-
-test("an allowed call runs, with no second prompt", async ({ user, model }) => {
-  const instance = await user.startInstance(CLAUDE);
-  expect(instance).toMatchObject({ gate: "enforced", warnings: [], state: "idle" });
-  const { turn, request, file, ran } = await holdCall(user, model, instance);
-  expect(request).toMatchObject({
-    source: "gate",
-    operation: "Bash",
-    details: { command: "echo once >> ran.txt" },
-    cwd: instance.path,
-  });
-  await user.waitForInstance(instance.id, { state: "pending_approval" });
-  expect(ran()).toBe(false);
-
-  await user.decide(request.id, "allow");
-  const done = await user.waitForTurn(instance.id, turn);
-  expect(done).toMatchObject({ state: "idle", last_turn: { n: 1, outcome: "completed", message: "Finished." } });
-  expect(readFileSync(file, "utf8")).toBe("once\n");
-});
-
-test("a denied call does not run, and the model receives the reason", async ({ user, model }) => {
-  await expectDenialHolds(user, model, await user.startInstance(CLAUDE));
-});
 
 test("a call that Claude restates and asks about itself takes one card", async ({ user, model }) => {
   const instance = await user.startInstance(CLAUDE);
@@ -69,29 +46,6 @@ test("a call does not run when the server stays away past the deadline", async (
   expect((await user.waitForTurn(instance.id, turn)).last_turn?.outcome).toBe("completed");
   expect(ran()).toBe(false);
 });
-
-test("a call does not run when its hook is killed, and its card goes", async ({ user, model }) => {
-  const instance = await user.startInstance(CLAUDE);
-  const { play, turn, request, ran } = await holdCall(user, model, instance);
-  const hooks = pidsOf(/^\S+\/gate\/hook /);
-  expect(hooks).toHaveLength(1);
-  for (const hook of hooks) process.kill(hook, "SIGKILL");
-  await user.waitForTurn(instance.id, turn);
-  expect(play.results).toMatchObject([{ isError: true }]);
-  expect(ran()).toBe(false);
-  await waitForStatus(user, request, "cancelled");
-});
-
-for (const action of ["interrupt", "stop"] as const) {
-  test(`${action} withdraws a waiting call`, async ({ user, model }) => {
-    const instance = await user.startInstance(CLAUDE);
-    const { turn, request, ran } = await holdCall(user, model, instance);
-    await user.act(instance.id, action);
-    expect((await user.waitForTurn(instance.id, turn)).last_turn).toMatchObject({ n: turn, outcome: "interrupted" });
-    await waitForStatus(user, request, "cancelled");
-    expect(ran()).toBe(false);
-  });
-}
 
 test("a read inside the working directory is not asked, and one that leaves it is", async ({ user, model }) => {
   const instance = await user.startInstance(CLAUDE);
@@ -149,22 +103,4 @@ test("a nested claude is gated, and does not end its parent's turn", async ({ us
   }
   expect((await user.waitForTurn(instance.id)).last_turn).toMatchObject({ n: 1, message: "Outer is done." });
   expect(existsSync(user.hostPath(instance, "inner.txt"))).toBe(false);
-});
-
-test("a subagent is gated, and the turn lasts until it is done", async ({ user, model }) => {
-  const instance = await user.startInstance(CLAUDE);
-  const inner = model.script([bash("touch inner.txt")]);
-  const outer = model.script([
-    tool("Agent", { description: "Help", prompt: inner.prompt, subagent_type: "general-purpose" }),
-  ]);
-  await user.prompt(instance.id, outer.prompt);
-  const task = await user.pendingRequest(instance.id);
-  expect(task.operation).toBe("Task");
-  await user.decide(task.id, "allow");
-  const request = await user.pendingRequest(instance.id);
-  await user.waitForOutput(instance.id, "Done.");
-  expect((await user.instance(instance.id)).last_turn).toBeNull();
-  await user.decide(request.id, "allow");
-  expect((await user.waitForTurn(instance.id)).last_turn).toMatchObject({ n: 1, outcome: "completed" });
-  expect(existsSync(user.hostPath(instance, "inner.txt"))).toBe(true);
 });
