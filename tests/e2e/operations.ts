@@ -175,6 +175,12 @@ export const OPERATIONS: Record<string, Operation> = {
     scopes: ["instances"],
     call: ({ instance }) => ({ id: instance, json: { text: "true" } }),
   },
+  "POST /api/instances/{id}/say": {
+    access: "owned",
+    scopes: ["instances"],
+    forInstance: true,
+    call: ({ instance }) => ({ id: instance, json: { text: "Hello." } }),
+  },
   "GET /api/instances/{id}/output": { access: "owned", scopes: ["read", "instances"], call: theInstance },
   "GET /api/instances/{id}/todos": { access: "owned", scopes: ["read", "instances"], call: theInstance },
   "GET /api/instances/{id}/transcript": { access: "owned", scopes: ["read", "instances"], call: theInstance },
