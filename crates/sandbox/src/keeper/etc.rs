@@ -23,8 +23,8 @@ pub fn files(link: &Link, path: &str) -> Vec<(&'static str, String)> {
         ("hostname", format!("{HOSTNAME}\n")),
         ("hosts", format!("127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n{host_names}")),
         ("resolv.conf", resolv_conf(link, &read_to_string(HOST_RESOLV_CONF).unwrap_or_default())),
-        // Debian's /etc/profile resets PATH, which would hide the agents from a login shell.
-        ("profile.d/agentwire.sh", format!("export PATH='{}'\n", path.replace('\'', r"'\''"))),
+        // Debian's /etc/profile resets PATH, which would hide the agents and the runner's `say` from a login shell.
+        ("profile.d/agentwire.sh", format!("export PATH='{}/bin:{}'\n", at::RUN, path.replace('\'', r"'\''"))),
     ]
 }
 
