@@ -71,6 +71,11 @@ pub fn of_command(command: &Command, world: &World) -> Vec<Access> {
     let Some(program) = programs::find(name) else {
         return match name {
             "git" => git(arguments, world),
+            "openssl" => {
+                let inputs: Vec<_> =
+                    arguments.windows(2).filter(|pair| pair[0].text == "-in").map(|pair| &pair[1]).collect();
+                [each(&inputs, Touch::Read, false, world), mentions(arguments, world)].concat()
+            }
             "dd" => dd(arguments, world),
             "tar" | "zip" => archive(name, arguments, world),
             "perl" if Options::leading("-eE=", arguments).has("-i") => {

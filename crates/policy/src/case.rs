@@ -17,6 +17,7 @@ use crate::{
     paths::{Place, Spot},
     search::Search,
     shell::{self, Script, Word, World},
+    wildcard,
 };
 
 /// Where `~` is taken to be for a call that came without its surroundings.
@@ -178,7 +179,7 @@ impl<'a> Case<'a> {
             });
             touched.push(Touched {
                 // Once a pattern's matches are known, what else it could have matched is of no interest.
-                named: if found.is_some() {
+                named: if found.is_some_and(|found| !wildcard::has_wildcard(&found.paths[0].to_string_lossy())) {
                     Spot::literal(access.path.text.as_ref())
                 } else {
                     Spot::pattern(&access.path.as_pattern())

@@ -35,7 +35,7 @@ impl Name {
 
     /// The same for a name that may lie in any directory, where a bare `*` is no evidence.
     pub fn suggests(&self, name: &str) -> bool {
-        !self.text.starts_with(['*', '?']) && self.could_be(name)
+        !self.text.trim_start_matches('.').starts_with(['*', '?']) && !self.is_everything() && self.could_be(name)
     }
 
     /// Whether it is a pattern such as `*` or `.[!.]*`, which takes a directory's whole content.

@@ -123,9 +123,8 @@ pub fn lost(spot: &Spot, is_real: bool, access: &Access, place: &Place) -> Optio
     }
     match place.in_worktree(spot) {
         Some(names) if names.iter().all(Name::is_everything) => Some(&DELETE_WORKTREE),
-        Some([first, ..]) if first.text.chars().all(|letter| "*.".contains(letter) || letter == UNKNOWN) => {
-            first.text.contains(UNKNOWN).then_some(&DELETE_OUTSIDE)
-        }
+        // An empty or odd value would make it the worktree itself, or something above.
+        Some([first, ..]) if first.text.trim_matches(['*', '.']).starts_with(UNKNOWN) => Some(&DELETE_OUTSIDE),
         None if is_real && spot.below(&Spot::literal(TEMPORARY.as_ref())).is_none() => Some(&DELETE_OUTSIDE),
         _ => None,
     }

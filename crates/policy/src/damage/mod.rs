@@ -27,7 +27,7 @@ pub static OVERSIZED: Hazard = deny(
     "oversized",
     "The command is too long or too deeply nested to check. Split it, or write files with a file tool.",
 );
-pub static FORK_BOMB: Hazard = deny("fork-bomb", "A function starts copies of itself without end.");
+pub static FORK_BOMB: Hazard = deny("fork-bomb", "It starts copies of itself without end.");
 pub static UNPARSED: Hazard = ask("unparsed", "The command cannot be parsed, so what it does is not known.");
 pub static UNKNOWABLE: Hazard = ask("unknown-command", "It runs a command that cannot be known beforehand.");
 pub static PIPED_DOWNLOAD: Hazard = ask("piped-download", "It runs code straight from the network.");

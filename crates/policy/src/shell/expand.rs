@@ -11,6 +11,9 @@ use crate::{
     wildcard::Wildcard,
 };
 
+/// Comes before the default of `${name:-default}`, which is then checked as a path but not trusted as a program.
+pub const UNKNOWN_OR: &str = "\0\0/";
+
 /// The arguments that one word has become so far.
 #[derive(Default)]
 struct Fields {
@@ -137,7 +140,7 @@ impl Walker {
             (Some(value), Some('-' | '=' | '?')) => vec![value],
             (Some(value), _) if matches!(operation, "[@]" | "[*]") => value.text.split(' ').map(Word::glob).collect(),
             (_, Some('-' | '=' | '+')) if !test.contains(['`', '(', '{']) => {
-                let mut either = Word::new(format!("{UNKNOWN}/"));
+                let mut either = Word::new(UNKNOWN_OR);
                 either.push(&self.value(&test[1..], Quoting::None, world)?);
                 vec![either]
             }

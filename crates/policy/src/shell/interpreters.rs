@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{Command, Excess, Word, walk::Walker, world::World};
 use crate::{
     access::{self, Access, Touch},
-    damage::PIPED_DOWNLOAD,
+    damage::{FORK_BOMB, PIPED_DOWNLOAD},
     options::Options,
     wildcard::listed,
 };
@@ -21,6 +21,11 @@ static CALLS: LazyLock<Regex> = LazyLock::new(|| {
     let names = "system|popen|execSync|shell_exec|getoutput|check_output|check_call|subprocess.run|rmtree|rmSync|rm_rf";
     let home = r"(?:(?-u:[\w.])*expanduser\()?";
     Regex::new(&format!(r"({names})[ (]*{home}{STRING}")).expect("a valid expression")
+});
+/// A call that writes to what its first string names.
+static WRITES: LazyLock<Regex> = LazyLock::new(|| {
+    let calls = format!(r#"open\({STRING}, *["'][wax]|(?:write|append)File(?:Sync)?\({STRING}"#);
+    Regex::new(&calls).expect("a valid expression")
 });
 
 impl Walker {
@@ -65,6 +70,13 @@ impl Walker {
         for word in paths.filter(|word| word.text.contains('/') || word.text == ".env") {
             self.spend(world.cwd.text.len())?;
             self.found.commands[index].accesses.extend(access::mentions([&word], world));
+        }
+        for call in WRITES.captures_iter(&code.text) {
+            self.spend(world.cwd.text.len())?;
+            self.found.commands[index].accesses.push(Access::new(world.absolute(&string(&call)), Touch::Write));
+        }
+        if code.text.contains("fork while fork") {
+            self.note(&FORK_BOMB);
         }
         for call in CALLS.captures_iter(&code.text) {
             if call[1].starts_with("rm") {

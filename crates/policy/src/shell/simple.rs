@@ -1,5 +1,7 @@
 //! One simple command: its assignments, words and redirections, and then what it runs.
 
+use std::rc::Rc;
+
 use brush_parser::ast::{
     self, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, IoFileRedirectKind, IoFileRedirectTarget,
     IoRedirect,
@@ -191,7 +193,10 @@ impl Walker {
         let Some(first) = words.first() else { return Ok(unchanged()) };
         let size: usize = words.iter().map(|word| word.text.len() + world.cwd.text.len()).sum();
         self.spend(size + self.input.text.len())?;
-        if first.pattern.is_some() || first.file_name().contains(super::UNKNOWN) {
+        if first.pattern.is_some()
+            || first.text.contains(super::expand::UNKNOWN_OR)
+            || first.file_name().contains(super::UNKNOWN)
+        {
             self.note(if first.downloaded { &PIPED_DOWNLOAD } else { &UNKNOWABLE });
         }
         let (input, captured) = (self.input.clone(), self.printed.is_some());
@@ -217,13 +222,13 @@ impl Walker {
         let Some(function) = self.functions.get_mut(name) else { return Ok(Flow::default()) };
         function.called = true;
         let body = function.body.clone();
-        if let Some((_, forks)) = self.calls.iter().find(|(caller, _)| caller == name) {
+        if let Some((_, forks)) = self.calls.iter().find(|(caller, _)| Rc::ptr_eq(caller, &body)) {
             if self.forks > *forks {
                 self.note(&FORK_BOMB);
             }
             return Ok(Flow::default());
         }
-        self.calls.push((name.clone(), self.forks));
+        self.calls.push((body.clone(), self.forks));
         let mut inside = world.clone();
         inside.arguments = Some(command.arguments().into());
         let mut after = self.function_body(&body, &inside)?.all();

@@ -15,7 +15,7 @@ const MAX_GRAMMAR_WORK: usize = 1 << 16;
 const MAX_OPENERS: usize = 2048;
 /// The parser reads `name[...]` as an index, at twenty times the cost for each bracket inside.
 const MAX_BRACKETS_IN_INDEX: usize = 4;
-/// Measured in a debug build, and doubled.
+/// Enough for a debug build, whose frames are the largest.
 const STACK_PER_LEVEL: usize = 48 << 10;
 const BASE_STACK: usize = 256 << 10;
 

@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, mem, path::Path, rc::Rc};
 
-use brush_parser::ast::{self, AndOr, CompoundCommand, CompoundList, ExtendedTestExpr, SeparatorOperator};
+use brush_parser::ast::{
+    self, AndOr, CompoundCommand, CompoundList, ExtendedTestExpr, SeparatorOperator, SourceLocation,
+};
 
 use super::{
     Excess, Script, UNKNOWN, Word,
@@ -15,7 +17,7 @@ use crate::damage::{Hazard, PIPED_DOWNLOAD, UNKNOWABLE, UNPARSED};
 /// All the text that one line may have parsed and expanded, which loops and nesting multiply.
 const MAX_WORK: usize = 1 << 20;
 /// What any step counts for, besides its text.
-const STEP_WORK: usize = 24;
+const STEP_WORK: usize = 64;
 /// Of compound commands, substitutions and wrappers inside each other.
 const MAX_DEPTH: usize = 40;
 /// Of a line that cannot be parsed, this many first lines are still tried, since the shell would run them.
@@ -36,7 +38,7 @@ pub struct Walker {
     pub files: HashMap<String, Word>,
     pub functions: HashMap<String, Function>,
     /// The functions being followed, each with the count of `forks` at its call.
-    pub calls: Vec<(String, usize)>,
+    pub calls: Vec<(Rc<ast::FunctionBody>, usize)>,
     /// How many pipelines and background jobs enclose the present command.
     pub forks: usize,
     /// Counts variables and substitutions, so that a command can tell whether it had any.
@@ -185,7 +187,7 @@ impl Walker {
             }
             ast::Command::Function(definition) => {
                 self.found.redefines = true;
-                self.spend(definition.to_string().len())?;
+                self.spend(definition.location().map_or(0, |span| span.length()))?;
                 let function = Function { body: definition.body.clone().into(), called: false };
                 match self.functions.insert(definition.fname.value.clone(), function) {
                     // Either definition may be the one that stands.

@@ -100,6 +100,7 @@ impl Walker {
         }
         let mut words = later.rest;
         while let [first, rest @ ..] = words
+            && !matches!(wrapper.kind, Kind::Line | Kind::Remote)
             && let name = parameter_name(&first.text)
             && (first.text[name.len()..].starts_with('=') || first.text == "-")
         {
@@ -110,6 +111,7 @@ impl Walker {
 
         let recorded = &mut self.found.commands[index];
         recorded.accesses = access::of_flags(&options, world);
+        recorded.accesses.extend(access::mentions(options.values("-v --volume --mount"), world));
         let is_plain =
             options.are_known() && later.flags.is_empty() && recorded.accesses.is_empty() && is_system(command);
         recorded.incidental = wrapper.kind == Kind::Transparent && is_plain && !words.is_empty();
