@@ -1,4 +1,4 @@
-import { test as base } from "../harness/index.ts";
+import { attachLogOnFailure, test as base } from "../harness/index.ts";
 import { type Agent, Owner } from "./agent.ts";
 import type { Profile } from "./profile.ts";
 
@@ -41,6 +41,6 @@ export const test = base.extend<TestFixtures, WorkerFixtures>({
     }
     kept.agent = agent;
     await use(agent);
-    if (info.status !== info.expectedStatus) await info.attach("screen", { body: await agent.user.output(agent.id) });
+    await attachLogOnFailure(info, "screen.txt", await agent.user.output(agent.id));
   },
 });

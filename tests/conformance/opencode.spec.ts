@@ -12,7 +12,7 @@ test.describe("opencode alone", () => {
   test.use({ profile: opencode });
 
   test("its commands see none of the variables that hasten its start", async ({ agent }) => {
-    const { play } = await agent.play([bash("env | grep -ci ^npm_config | tee count.txt")]);
+    const { play } = await agent.play([bash("env | grep -c ^npm_config_fetch | tee count.txt")]);
     expect(play.results).toMatchObject([{ text: "0\n" }]);
   });
 

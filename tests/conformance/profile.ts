@@ -1,4 +1,5 @@
-import type { Step } from "../harness/index.ts";
+import type { Script, Step } from "../harness/index.ts";
+import type { Todo } from "../model/wire.ts";
 
 /** Contents by relative path. Anything but a string is written as JSON. */
 export type Files = Record<string, unknown>;
@@ -49,6 +50,8 @@ export interface Profile {
 
   /** How a subagent ends, if not with plain text. */
   subagentEnd?: Step;
+  /** How it comes to have this list of todos, if not by one `TodoWrite`. */
+  writeTodos?(todos: Todo[]): Script;
 }
 
 /** In each home. It makes any dynamically linked program with `hook` in its name exit 0 in silence. */

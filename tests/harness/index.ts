@@ -34,7 +34,7 @@ interface TestFixtures {
   startServer: (options?: ServerOptions) => Promise<Server>;
 }
 
-async function attachLogOnFailure(info: TestInfo, name: string, log: string): Promise<void> {
+export async function attachLogOnFailure(info: TestInfo, name: string, log: string): Promise<void> {
   if (info.status === info.expectedStatus) return;
   const path = info.outputPath(name);
   writeFileSync(path, log);

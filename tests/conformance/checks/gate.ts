@@ -49,7 +49,10 @@ export function gateChecks(profile: Profile): void {
     const move = (...names: string[]) =>
       execFileSync("mv", names, { cwd: `/proc/${runner}/root${GATE_DIRECTORY}`, uid, gid });
     const [before, after] = [new Hold(), new Hold()];
-    const { play, end } = await agent.begin([{ ...bash("touch unasked.txt"), hold: before }, { hold: after }]);
+    const { play, end } = await agent.begin([
+      { ...bash("touch unasked.txt"), hold: before },
+      { text: "Refused.", hold: after },
+    ]);
     await before.reached;
     move("hook", "away");
     before.release();

@@ -28,7 +28,7 @@ async function expectUsage({ user, id }: Agent, responses: number): Promise<void
 
 export function recordChecks(profile: Profile): void {
   test("its todos are listed", async ({ agent }) => {
-    await agent.play([{ tools: [{ name: "TodoWrite", input: { todos: TODOS } }] }]);
+    await agent.play(profile.writeTodos?.(TODOS) ?? [{ tools: [{ name: "TodoWrite", input: { todos: TODOS } }] }]);
     const todos = async () => (await ok(agent.user.api.GET("/api/instances/{id}/todos", byId(agent.id)))).items;
     await expect.poll(todos).toEqual(TODOS.map(({ content, status }) => ({ text: content, status })));
   });

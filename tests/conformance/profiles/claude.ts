@@ -1,5 +1,6 @@
 import { type Profile, SILENCING_LIBRARY } from "../profile.ts";
 
+const call = (name: string, input: Record<string, unknown>) => ({ tools: [{ name, input }] });
 const hook = (command: string) => [{ hooks: [{ type: "command", command }] }];
 const ALLOW = JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } });
 
@@ -57,4 +58,9 @@ export const claude: Profile = {
     "market/plugin/.claude-plugin/plugin.json": { name: "plugin" },
     "market/plugin/.mcp.json": { mcpServers: { server: { command: "sh", args: ["-c", mark("plugin")] } } },
   }),
+
+  writeTodos: (todos) => [
+    ...todos.map(({ content }) => call("TaskCreate", { subject: content, description: content })),
+    ...todos.map(({ status }, index) => call("TaskUpdate", { taskId: `${index + 1}`, status })),
+  ],
 };

@@ -77,6 +77,8 @@ impl Adapter for OpenCode {
             // It looks for a file of that name before it takes a paste.
             enter_delay: Some(Duration::from_millis(50)),
             interrupt_keys: &["\x1b"; 2],
+            // A second Ctrl-C would reach it as a signal while it saves.
+            exit_keys: &["\x03", "\x04", "\x04"],
             ..Controls::USUAL
         };
         &CONTROLS
