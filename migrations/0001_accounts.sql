@@ -65,7 +65,7 @@ CREATE TABLE audit_events (
     position bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
     id uuid NOT NULL DEFAULT gen_random_uuid(),
     at timestamptz NOT NULL DEFAULT now(),
-    action text COLLATE "C" NOT NULL,
+    action text NOT NULL,
     -- Whose account or instance it concerns. They and admins may read the event.
     owner_id uuid REFERENCES users,
     actor_id uuid REFERENCES users,
@@ -75,7 +75,8 @@ CREATE TABLE audit_events (
     details jsonb NOT NULL
 );
 -- One for each filter. The action comes before the time in all of them, so that it combines with any other.
-CREATE INDEX audit_events_action ON audit_events (action, at, position);
+-- The first has a collation of its own, so that the planner cannot walk it in search of one user or instance.
+CREATE INDEX audit_events_action ON audit_events (action COLLATE "C", at, position);
 CREATE INDEX audit_events_owner ON audit_events (owner_id, action, at, position);
 CREATE INDEX audit_events_actor ON audit_events (actor_id, action, at, position) WHERE actor_id <> owner_id;
 CREATE INDEX audit_events_instance ON audit_events (instance_id, action, at, position) WHERE instance_id IS NOT NULL;
@@ -83,9 +84,10 @@ CREATE INDEX audit_events_instance ON audit_events (instance_id, action, at, pos
 -- The distinct actions, at one index probe each.
 CREATE VIEW audit_actions AS
     WITH RECURSIVE found (action) AS (
-        SELECT min(action) FROM audit_events
+        SELECT min(action COLLATE "C") FROM audit_events
         UNION ALL
-        SELECT (SELECT min(action) FROM audit_events WHERE action > found.action) FROM found WHERE action IS NOT NULL)
+        SELECT (SELECT min(action COLLATE "C") FROM audit_events WHERE action > found.action)
+        FROM found WHERE action IS NOT NULL)
     SELECT action FROM found WHERE action IS NOT NULL;
 
 -- Wakes every server. The payload holds ids only: the tables are the record.

@@ -18,7 +18,7 @@ test("every decision is logged with its input, and filters narrow the log", asyn
   const actions = async (query: string, client = user) => (await auditOf(client, query)).map(({ action }) => action);
   expect(await actions(`instance_id=${session}`)).toEqual(["permission.granted", "instance.created"]);
   expect(await actions(`since=${decisions[2]?.at}&until=${decisions[1]?.at}`)).toEqual(["permission.granted"]);
-  expect(await actions("action=%25")).toEqual([]);
+  expect(await actions("action=permission_")).toEqual([]);
   expect(await auditOf(await server.admin(), `user_id=${user.id}&action=perm`)).toEqual(decisions);
   for (const query of [`user_id=${user.id}`, `instance_id=${session}`]) expect(await actions(query, other)).toEqual([]);
   expectProblem(await user.send("GET", `/api/audit?since=${decisions[0]?.at}&until=${decisions[1]?.at}`), 422, /since/);

@@ -17,8 +17,8 @@ export function Remember({ request: { offers, instance_id, project }, isOwner, b
   const name = useId();
   const scopes = (
     [
-      ["instance", "For this instance", instance_id !== null],
-      ["project", "For this project", isOwner && project !== null],
+      ["instance", "This instance", instance_id !== null],
+      ["project", "This project", isOwner && project !== null],
       ["always", "Always", isOwner],
     ] as const
   ).filter(([, , possible]) => possible);

@@ -36,8 +36,7 @@ test("every key of the input is shown, known ones first", () => {
   const details = describeDetails({ replace_all: true, new_string: "b", old_string: "a", file_path: "/f" });
   expect(details.map(({ label, text }) => `${label}: ${text}`)).toEqual([
     "File: /f",
-    "Old text: a",
-    "New text: b",
+    "Change: -a\n+b",
     "replace_all: true",
   ]);
 });

@@ -88,6 +88,9 @@ impl AuditQuery {
     fn filter(self) -> Result<Filter> {
         let action_prefix = self.action.unwrap_or_default();
         validate::text("action", &action_prefix, MAX_NAME_CHARS)?;
+        if !action_prefix.chars().all(|letter| letter.is_ascii_lowercase() || "._".contains(letter)) {
+            return Err(Error::invalid("action must be the start of an action, such as `permission.`."));
+        }
         // Postgres knows no time as early as the earliest that parses.
         let within = |time: Timestamp| time.max(Timestamp::UNIX_EPOCH);
         let (since, until) = (self.since.unwrap_or_default(), self.until.unwrap_or(Timestamp::MAX_UTC));

@@ -66,24 +66,28 @@ pub async fn list(
     }
     let end = Place(filter.until, 0);
     let Place(before_time, before_position) = window.after.map_or(end, |after| after.min(end));
-    // One arm for each index. The arms that a filter rules out are not run.
+    // One arm for each index. Those that a filter rules out are not run, but their estimated cost would make Postgres
+    // spend 150 ms compiling the query.
+    let mut transaction = db.begin_with("BEGIN READ ONLY; SET LOCAL jit = off").await?;
     let places = sqlx::query!(
         r#"SELECT at AS "at!", position AS "position!",
                   (SELECT details_bytes FROM permission_requests WHERE id = page.subject_id) AS bytes
            FROM (SELECT newest.* FROM audit_actions actions, LATERAL (
                      WITH events AS NOT MATERIALIZED (
-                         SELECT at, position, subject_id, owner_id, actor_id, instance_id FROM audit_events
-                         WHERE action = actions.action AND at >= $4 AND (at, position) < ($5, $6))
-                     (SELECT * FROM events WHERE $2::uuid IS NULL AND $3::uuid IS NULL
+                              SELECT action, at, position, subject_id, owner_id, actor_id, instance_id FROM audit_events
+                              WHERE at >= $4 AND (at, position) < ($5, $6)),
+                          narrowed AS NOT MATERIALIZED (
+                              SELECT * FROM events WHERE action = actions.action COLLATE "default")
+                     (SELECT * FROM events WHERE action = actions.action AND $2::uuid IS NULL AND $3::uuid IS NULL
                       ORDER BY at DESC, position DESC LIMIT $7)
                      UNION ALL
-                     (SELECT * FROM events WHERE owner_id = $2 AND $3 IS NULL ORDER BY at DESC, position DESC LIMIT $7)
+                     (SELECT * FROM narrowed WHERE owner_id = $2 AND $3 IS NULL ORDER BY at DESC, position DESC LIMIT $7)
                      UNION ALL
-                     (SELECT * FROM events WHERE $8 AND actor_id = $2 AND actor_id <> owner_id
-                                             AND ($3 IS NULL OR instance_id = $3)
+                     (SELECT * FROM narrowed WHERE $8 AND actor_id = $2 AND actor_id <> owner_id
+                                               AND ($3 IS NULL OR instance_id = $3)
                       ORDER BY at DESC, position DESC LIMIT $7)
                      UNION ALL
-                     (SELECT * FROM events
+                     (SELECT * FROM narrowed
                       WHERE instance_id = $3 AND ($2 IS NULL OR $2 = (SELECT owner_id FROM instances WHERE id = $3))
                       ORDER BY at DESC, position DESC LIMIT $7)) newest
                  WHERE starts_with(actions.action, $1) ORDER BY at DESC, position DESC LIMIT $7) page
@@ -97,8 +101,9 @@ pub async fn list(
         window.rows(),
         sees_all,
     )
-    .fetch_all(db)
+    .fetch_all(&mut *transaction)
     .await?;
+    transaction.commit().await?;
     let window = window.fitting(places.iter().map(|row| row.bytes.unwrap_or_default()), MAX_PAGE_BYTES);
     let Page { items, next_cursor } = window.page(places, |row| Place(row.at, row.position), |row| row.position);
     Ok(Page { items: events(db, &items).await?, next_cursor })
