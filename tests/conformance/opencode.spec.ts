@@ -19,20 +19,23 @@ test.describe("opencode alone", () => {
   test("a prompt takes neither a draft, nor shell mode, nor a menu", async ({ agent }) => {
     const { user, id } = agent;
     const terminal = await user.terminal(id);
-    terminal.type("!");
-    await user.waitForOutput(id, "exit shell mode");
-    terminal.type("touch draft.txt");
-    await user.waitForOutput(id, "touch draft.txt");
+    terminal.type("half a thought");
+    await user.waitForOutput(id, "half a thought");
     const { play } = await agent.play([{ text: "Only ours." }]);
     expect(play.requests[0]?.texts.join().trim()).toBe(play.prompt);
-    expect(existsSync(agent.path("draft.txt"))).toBe(false);
 
-    terminal.type("\x10");
-    await user.waitForOutput(id, /Commands +esc/);
-    const { delivery, turn } = await user.prompt(id, "After the menu");
-    expect(delivery).toBe("queued");
-    terminal.type("\x1b");
-    expect((await user.waitForTurn(id, turn)).last_turn).toMatchObject({ n: turn, outcome: "completed" });
+    for (const [key, shown] of [
+      ["!", /exit shell mode/],
+      ["\x10", /Commands +esc/],
+    ] as const) {
+      terminal.type(key);
+      await user.waitForOutput(id, shown);
+      const next = agent.model.script([{ text: "After it." }]);
+      const { delivery, turn } = await user.prompt(id, next.prompt);
+      expect(delivery).toBe("queued");
+      terminal.type("\x1b");
+      expect((await user.waitForTurn(id, turn)).last_turn).toMatchObject({ n: turn, message: "After it." });
+    }
     await terminal.close();
   });
 

@@ -4,8 +4,9 @@ use crate::{Screen, prompt};
 
 /// The key that our settings bind to putting a person's draft aside.
 pub const STASH_KEY: &str = "f12";
-/// That key, then Backspace, which leaves shell mode.
-const CLEAR_INPUT: &str = "\x1b[24~\x7f";
+const STASH: &str = "\x1b[24~";
+/// With one of these on the screen, Enter would approve a call or run the prompt as a shell command.
+const UNSAFE: [&str; 2] = ["△ Permission required", "esc exit shell mode"];
 /// OpenCode exits when the whole prompt is one of these.
 const EXIT_WORDS: [&str; 3] = ["exit", "quit", ":q"];
 /// A paste that is the path of such a file is replaced by the file.
@@ -19,7 +20,7 @@ pub fn is_open(Screen { text, bracketed_paste }: &Screen) -> bool {
     let has_box = text.contains("╹▀▀▀") || text.contains("ctrl+p commands");
     // A menu lies over the box, with this in its top right corner.
     let has_menu = text.lines().any(|line| line.ends_with("        esc") || line.contains("        esc  "));
-    *bracketed_paste && has_box && !has_menu && !text.contains("△ Permission required")
+    *bracketed_paste && has_box && !has_menu && !UNSAFE.iter().any(|sign| text.contains(sign))
 }
 
 pub fn keys(text: &str) -> String {
@@ -31,5 +32,5 @@ pub fn keys(text: &str) -> String {
     let is_special = EXIT_WORDS.contains(&trimmed) || ATTACHED.iter().any(|ending| name.ends_with(ending));
     let after = if is_special { WORD_JOINER } else { "" };
     // The last space keeps a final `@name` from taking the Enter.
-    format!("{CLEAR_INPUT}{before}{}", prompt::paste_and_enter(&format!("{text} {after}")))
+    format!("{STASH}{before}{}", prompt::paste_and_enter(&format!("{text} {after}")))
 }
