@@ -22,7 +22,7 @@ const INSTRUCTIONS_FILE: &str = "instructions.md";
 const LOCK: &str = "***";
 const BUILT_IN_AGENTS: [&str; 4] = ["build", "explore", "general", "plan"];
 /// With any plugin, OpenCode waits at its start for an `npm install`, which with no network retries for over a minute.
-/// The plugin removes these again, so that the agent's own commands never see them.
+/// The plugin keeps these from the agent's own commands.
 const START_VARIABLES: [(&str, &str); 2] = [("npm_config_fetch_retries", "0"), ("npm_config_fetch_timeout", "15000")];
 
 pub fn plan(launch: &Launch) -> Result<SpawnPlan, String> {

@@ -6,8 +6,6 @@ const FAILED = "AgentWire blocked this call: it is too large or malformed, or th
 const INTERRUPTED = "AgentWire blocked this call: its turn was interrupted.";
 
 export async function AgentWire({ client, directory }, options) {
-  for (const name of options.startVariables) delete process.env[name];
-
   /** Both are set by `config`, which OpenCode calls before any other hook. */
   let connection;
   let reporter;
@@ -52,6 +50,11 @@ export async function AgentWire({ client, directory }, options) {
       connection = connect(options, directory, config);
       reporter = new Reporter(connection, (id) => client.session.get({ path: { id } }));
       for (const { permission } of [config, ...Object.values(config.agent ?? {})]) delete permission?.[options.lock];
+    },
+
+    // OpenCode itself keeps them, since it installs again for each directory that it opens, as for a fork.
+    async "shell.env"(_input, { env }) {
+      for (const name of options.startVariables) env[name] ??= undefined;
     },
 
     async "chat.message"({ sessionID }) {
