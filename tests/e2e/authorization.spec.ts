@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { type Answer, cookiesOf, expect, expectProblem, holdings, test, UNKNOWN_ID } from "../harness/index.ts";
-import { documentedOperations, furnish, OPERATIONS, perform, VARIABLE, type World } from "./operations.ts";
+import { documentedOperations, furnish, OPERATIONS, perform, ROLE, VARIABLE, type World } from "./operations.ts";
 
 const SCOPES = ["read", "instances", "request", "approve", "admin"] as const;
 const entries = Object.entries(OPERATIONS);
+/** Every user has their own thing of such a name. */
+const isNamed = (id?: string) => id === VARIABLE || id === ROLE;
 
 function expectSuccess({ status, text }: Answer): void {
   expect([101, 200, 201, 202, 204], text).toContain(status);
@@ -53,8 +55,8 @@ test("every operation is tried by nobody, by another user and by its owner", asy
       if (access === "owned") {
         const asAdmin = await perform(admin, name, valid);
         expectProblem(asAdmin, 404);
-        // The stranger has put a variable of that name by now, and deletes their own.
-        expect(stranger.status).toBe(valid.id === VARIABLE ? 204 : 404);
+        // The stranger has put a variable or a role of that name by now, and deletes their own.
+        expect(stranger.status).toBe(isNamed(valid.id) ? 204 : 404);
       }
       // A refusal may repeat the id that it was given.
       if (access !== "owned") for (const answer of [anonymous, stranger]) expectNothingOf(world, answer);
@@ -76,7 +78,7 @@ test("another user's thing looks like one that does not exist", async ({ server,
   const world = await furnish(server, user);
   for (const [name, { access, call }] of entries) {
     const valid = call?.(world);
-    if (access !== "owned" || !valid?.id || valid.id === VARIABLE) continue;
+    if (access !== "owned" || !valid?.id || isNamed(valid.id)) continue;
     const theirs = await perform(other, name, valid);
     const missing = await perform(other, name, { ...valid, id: UNKNOWN_ID });
     expect(theirs.text.replaceAll(valid.id, UNKNOWN_ID), name).toBe(missing.text);

@@ -55,7 +55,7 @@ export interface Operation {
 }
 
 export const VARIABLE = "OWNERS_VARIABLE";
-const ROLE = "walker";
+export const ROLE = "walker";
 const PRICE = { model: "walk-model", input: 1, output: 2, cache_read: 0, cache_write: 0 };
 const RULE: Rule = { effect: "deny", matcher: starting("walk") };
 const password = "a password of some length";
