@@ -67,6 +67,26 @@ pub trait Adapter: Sync {
     }
 }
 
+/// For an adapter that names only what it lacks.
+pub const EVERY_CAPABILITY: Capabilities = Capabilities {
+    hooks: true,
+    permissions: true,
+    tool_allow_list: true,
+    tool_deny_list: true,
+    system_prompt: true,
+    model: true,
+    session_id: true,
+    resume: true,
+    fork: true,
+    built_in_roles: true,
+    state_tracking: true,
+    todo_tracking: true,
+    transcript_access: true,
+    usage_tracking: true,
+    remote_approval: true,
+    answers_questions: true,
+};
+
 pub struct Identity {
     pub agent_type: &'static str,
     pub display_name: &'static str,

@@ -47,24 +47,7 @@ impl Adapter for Claude {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            hooks: true,
-            permissions: true,
-            model: true,
-            session_id: true,
-            resume: true,
-            state_tracking: true,
-            remote_approval: true,
-            answers_questions: true,
-            tool_allow_list: true,
-            tool_deny_list: true,
-            system_prompt: true,
-            fork: true,
-            todo_tracking: true,
-            transcript_access: true,
-            usage_tracking: true,
-            built_in_roles: false,
-        }
+        Capabilities { built_in_roles: false, ..crate::EVERY_CAPABILITY }
     }
 
     fn controls(&self) -> &'static Controls {

@@ -47,24 +47,7 @@ impl Adapter for Codex {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            hooks: true,
-            permissions: true,
-            tool_allow_list: false,
-            tool_deny_list: false,
-            system_prompt: true,
-            model: true,
-            session_id: true,
-            resume: true,
-            fork: true,
-            built_in_roles: false,
-            state_tracking: true,
-            todo_tracking: true,
-            transcript_access: true,
-            usage_tracking: true,
-            remote_approval: true,
-            answers_questions: true,
-        }
+        Capabilities { tool_allow_list: false, tool_deny_list: false, built_in_roles: false, ..crate::EVERY_CAPABILITY }
     }
 
     fn controls(&self) -> &'static Controls {

@@ -44,24 +44,7 @@ impl Adapter for Gemini {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities {
-            hooks: true,
-            permissions: true,
-            tool_allow_list: true,
-            tool_deny_list: true,
-            system_prompt: true,
-            model: true,
-            session_id: true,
-            resume: true,
-            fork: true,
-            built_in_roles: false,
-            state_tracking: true,
-            todo_tracking: true,
-            transcript_access: true,
-            usage_tracking: true,
-            remote_approval: true,
-            answers_questions: true,
-        }
+        Capabilities { built_in_roles: false, ..crate::EVERY_CAPABILITY }
     }
 
     fn controls(&self) -> &'static Controls {
