@@ -60,7 +60,7 @@ test("a prompt answers neither a question nor a menu", async ({ user, model }) =
 test("a background command holds no turn open, and ends with the instance", async ({ user, model }) => {
   const { id } = await user.startInstance(CLAUDE);
   const play = model.script([
-    { tools: [{ name: "Bash", input: { command: "sleep 7001", run_in_background: true } }] },
+    { tools: [{ name: "Bash", input: { command: "env sleep 7001", run_in_background: true } }] },
     bash("setsid nohup sleep 7002 >/dev/null 2>&1 &"),
   ]);
   await user.prompt(id, play.prompt);

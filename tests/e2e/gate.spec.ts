@@ -89,12 +89,12 @@ test("a 5 MB write reaches its card, and one past the limit is blocked", async (
 test("a nested claude is gated, and does not end its parent's turn", async ({ user, model }) => {
   const instance = await user.startInstance(CLAUDE);
   const inner = model.script([bash("touch inner.txt"), { text: "Inner is done." }]);
-  const outer = model.script([bash(`claude -p '${inner.prompt}'`), bash("true"), { text: "Outer is done." }]);
+  const outer = model.script([bash(`claude -p '${inner.prompt}'`), bash("mkdir outer"), { text: "Outer is done." }]);
   await user.prompt(instance.id, outer.prompt);
   for (const [command, decision] of [
     [/^claude/, "allow"],
     [/^touch/, "deny"],
-    [/^true/, "allow"],
+    [/^mkdir/, "allow"],
   ] as const) {
     const request = await user.pendingRequest(instance.id);
     expect(request.details.command).toMatch(command);
