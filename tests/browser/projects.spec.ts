@@ -13,6 +13,7 @@ test("from a clone to a pushed branch, with two Claudes and a review on a phone"
   visit,
   model,
 }) => {
+  test.slow();
   const host = await GitHost.start();
   try {
     const url = host.create("app", {

@@ -96,6 +96,7 @@ impl Session {
             environment: Vec::new(),
             config: Vec::new(),
             hooks: false,
+            is_online: false,
             limit: LOCAL_LIMIT,
         };
         let git = ALWAYS.iter().fold(git, |git, (name, value)| git.env(name, value));
@@ -128,6 +129,7 @@ pub struct Git<'a> {
     environment: Vec<(OsString, OsString)>,
     config: Vec<(OsString, OsString)>,
     hooks: bool,
+    is_online: bool,
     limit: Duration,
 }
 
@@ -166,7 +168,7 @@ impl Git<'_> {
             let helper = format!("!f() {{ test \"$1\" != get || printf '%s\\n' \"${variable}\"; }}; f");
             git = git.config(&key, "").config(&key, helper).env(variable, answer);
         }
-        Self { limit: REMOTE_LIMIT, ..git }
+        Self { limit: REMOTE_LIMIT, is_online: true, ..git }
     }
 
     pub fn run(&self, args: &[&str]) -> Result<Vec<u8>> {
@@ -199,7 +201,7 @@ impl Git<'_> {
             Ended { status, printed, .. } if printed.trim().is_empty() => {
                 Err(Error::refused(format!("{} ended with {status}, and gave no reason.", self.program)))
             }
-            Ended { printed, .. } => Err(Error::explain(self.program, &printed)),
+            Ended { printed, .. } => Err(Error::explain(self.program, &printed, self.is_online)),
         }
     }
 

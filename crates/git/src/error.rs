@@ -14,13 +14,23 @@ const DISK_FULL: &str = "The disk is full. Remove worktrees that you no longer n
 const QUOTED_LINES: usize = 12;
 
 /// What git, ssh or curl print, and what it means. The first match counts.
-const CAUSES: &[(&[&str], FailureKind, &str)] = &[
-    (&["no space left on device", "disk quota exceeded", "out of diskspace"], FailureKind::DiskFull, DISK_FULL),
+type Causes = &'static [(&'static [&'static str], FailureKind, &'static str)];
+
+const LOCAL_CAUSES: Causes = &[
+    // A checkout does not say why it could not write to a file that it had opened.
+    (
+        &["no space left on device", "disk quota exceeded", "out of diskspace", "error: unable to write file"],
+        FailureKind::DiskFull,
+        DISK_FULL,
+    ),
     (
         &["is already used by worktree", "is already checked out at"],
         FailureKind::BranchInUse,
         "That branch is checked out in another worktree.",
     ),
+    (&["fatal: not a git repository"], FailureKind::Git, "The directory is no longer a git repository."),
+];
+const REMOTE_CAUSES: Causes = &[
     (
         &["permission denied (", "too many authentication failures"],
         FailureKind::Git,
@@ -59,7 +69,6 @@ const CAUSES: &[(&[&str], FailureKind, &str)] = &[
         "The remote branch has commits that this one lacks. Fetch, then merge or rebase.",
     ),
     (&["[remote rejected]"], FailureKind::Git, "The host declined the push."),
-    (&["not a git repository"], FailureKind::Git, "The directory is no longer a git repository."),
 ];
 
 impl Error {
@@ -79,10 +88,15 @@ impl Error {
         Self::new(FailureKind::Git, detail)
     }
 
-    /// From what a failed command printed.
-    pub fn explain(program: &str, printed: &str) -> Self {
+    /// From what a failed command printed. A remote's full disk is not ours, and a local hook's time-out is no host's.
+    pub fn explain(program: &str, printed: &str, was_online: bool) -> Self {
         let lowercase = printed.to_lowercase();
-        let cause = CAUSES.iter().find(|(signs, ..)| signs.iter().any(|sign| lowercase.contains(sign)));
+        let all_lines: Vec<_> = lowercase.lines().collect();
+        let own_lines: Vec<_> = lowercase.lines().filter(|line| !line.starts_with("remote:")).collect();
+        let find = |causes: Causes, lines: &[&str]| {
+            causes.iter().find(|(signs, ..)| signs.iter().any(|sign| lines.iter().any(|line| line.contains(sign))))
+        };
+        let cause = find(LOCAL_CAUSES, &own_lines).or(find(REMOTE_CAUSES, &all_lines).filter(|_| was_online));
         let said = format!("{program} said:\n{}", last_lines(printed));
         match cause {
             Some((_, kind, plain)) => Self::new(*kind, format!("{plain}\n{said}")),
@@ -104,5 +118,21 @@ impl From<io::Error> for Error {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::new(FailureKind::DiskFull, DISK_FULL),
             _ => Self::refused(format!("A file operation failed: {error}.")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_is_blamed_only_on_the_side_that_has_it() {
+        let first_line = |printed, was_online| {
+            Error::explain("git", printed, was_online).0.detail.lines().next().unwrap().to_owned()
+        };
+        assert_eq!(first_line("fatal: write error: No space left on device", true), DISK_FULL);
+        let declined = "remote: No space left on device\n ! [remote rejected] a -> a";
+        assert_eq!(first_line(declined, true), "The host declined the push.");
+        assert_eq!(first_line("the tests timed out", false), "git said:");
     }
 }

@@ -1,6 +1,6 @@
 //! Deciding where an instance will work, and on which branch, before anything is made.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use agentwire_protocol::{
     api::Branches,
@@ -41,18 +41,20 @@ pub fn plan(session: &Session, project: &Path, wish: Wish) -> Result<Site> {
         let listed = worktree::list(project)?.into_iter().find(|listed| listed.path == path && path.is_dir());
         listed.ok_or_else(gone)
     };
+    let stay = |path: PathBuf| {
+        let branch = existing(&path)?.branch;
+        // A damaged project must not keep out the shell that would repair it.
+        let base = project.default_base().map_or("HEAD".into(), |base| base_name(base, branch.as_deref()));
+        Ok(unconfigured(path, branch, base))
+    };
     let new_worktree = |branch: String, start| {
         let path =
             worktree::directory_for(session, &project.directory).join(disk::directory_name(&branch, Uuid::new_v4()));
         NewWorktree { project: project.directory.clone(), path, branch, start, changes_of: None }
     };
     let (new, base, tree) = match wish {
-        Wish::Existing { path } => {
-            let branch = existing(&path)?.branch;
-            // A damaged project must not keep out the shell that would repair it.
-            let base = project.default_base().map_or("HEAD".into(), |base| base_name(base, branch.as_deref()));
-            return site(&Tree::Directory(path.clone()), path, branch, base, None);
-        }
+        Wish::Beside { path } => return stay(path),
+        Wish::Existing { path } => return configured(stay(path.clone())?, &Tree::Directory(path)),
         Wish::Branch { name, base } => {
             check_name(project, &name)?;
             let base = base.map_or_else(|| project.default_base(), |base| project.base(&base))?;
@@ -86,7 +88,8 @@ pub fn plan(session: &Session, project: &Path, wish: Wish) -> Result<Site> {
             (new, base, tree)
         }
     };
-    site(&tree, new.path.clone(), Some(new.branch.clone()), base_name(base, Some(&new.branch)), Some(new))
+    let site = unconfigured(new.path.clone(), Some(new.branch.clone()), base_name(base, Some(&new.branch)));
+    configured(Site { to_add: Some(new), ..site }, &tree)
 }
 
 /// A branch that was compared with itself would never show a commit.
@@ -94,13 +97,11 @@ fn base_name(base: Base, branch: Option<&str>) -> String {
     if Some(&*base.name) == branch { base.commit } else { base.name }
 }
 
-fn site(
-    tree: &Tree,
-    path: std::path::PathBuf,
-    branch: Option<String>,
-    base: String,
-    to_add: Option<NewWorktree>,
-) -> Result<Site> {
+fn unconfigured(path: PathBuf, branch: Option<String>, base: String) -> Site {
+    Site { path, branch, base, files: ProjectFiles::default(), has_set_up_script: false, to_add: None }
+}
+
+fn configured(site: Site, tree: &Tree) -> Result<Site> {
     let paths = tree.list(&[CONFIG_FILE, SET_UP_SCRIPT, ROLES_DIRECTORY])?;
     let read = |path: &String| {
         let content =
@@ -116,7 +117,7 @@ fn site(
         config: paths.iter().find(|path| *path == CONFIG_FILE).map(read).transpose()?,
         roles: paths.iter().filter(is_role).map(read).collect::<Result<_>>()?,
     };
-    Ok(Site { path, branch, base, files, has_set_up_script: paths.iter().any(|path| path == SET_UP_SCRIPT), to_add })
+    Ok(Site { files, has_set_up_script: paths.iter().any(|path| path == SET_UP_SCRIPT), ..site })
 }
 
 fn check_name(project: &Repository, name: &str) -> Result<()> {

@@ -55,6 +55,7 @@ fn a_plan_has_the_configuration_of_its_base() {
 
     home.sh(&site.path, "ln -sf ~/.gitconfig .agentwire.yml");
     assert!(home.failure(again()).detail.starts_with(".agentwire.yml is not a readable file"));
+    assert_eq!(home.ask::<Site>(home.plan(Wish::Beside { path: site.path })).branch.unwrap(), "new");
 }
 
 #[test]

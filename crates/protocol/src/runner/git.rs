@@ -100,6 +100,8 @@ pub enum Source {
 pub enum Wish {
     /// In a worktree that exists.
     Existing { path: PathBuf },
+    /// The same, for a shell that must open even if the configuration there is broken. None of that is read.
+    Beside { path: PathBuf },
     /// In a new worktree, on a branch that is made from `base` unless it exists here or at `origin`.
     Branch { name: String, base: Option<String> },
     /// In a new worktree like the one at `of`, on a new branch.
