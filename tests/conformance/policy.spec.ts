@@ -30,7 +30,9 @@ for (const profile of PROFILES) {
       expect(play.results).toHaveLength(1);
       expect(existsSync(agent.path("ran.txt"))).toBe(false);
       // An agent with tool lists of its own never shows the gate the call.
-      expect([[], [["denied", "role"]]]).toContainEqual(await outcomes(agent));
+      const shellCalls = (await agent.requests()).filter(({ operation }) => operation === "Bash");
+      expect(shellCalls.filter(({ rule }) => rule !== "role")).toEqual([]);
+      expect(play.results[0]?.text).toMatch(/forbid|unavailable|not (available|found)|no such tool|disabled|denied/i);
     });
 
     test("bypass builds unasked, asks before a force push, and denies reading a key", async ({ owner }) => {

@@ -92,7 +92,7 @@ async function* inputs(): AsyncGenerator<string, never> {
 }
 
 async function answer(prompt: string, next: () => Promise<string>): Promise<string> {
-  if (prompt === "time") return `At ${performance.timeOrigin + performance.now()}`;
+  if (prompt === "time") return `At ${Date.now()}`;
   if (!prompt.startsWith("run ")) return `You said: ${prompt}`;
   const refusal = agent.refusal(prompt.slice(4));
   if (refusal !== undefined) return `Blocked: ${refusal.trim()}`;

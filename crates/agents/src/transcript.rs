@@ -24,9 +24,10 @@ pub trait Transcripts: Sync {
         Vec::new()
     }
 
-    /// Whether a fork's file begins with its parent's history. If not, the runner reads the parent's file first.
-    fn forks_repeat_history(&self) -> bool {
-        true
+    /// Whether a fork's file leaves out some of its parent's rows. The runner then reads the parent's file first, and
+    /// the fork's with the memory that this leaves.
+    fn fork_needs_parent(&self) -> bool {
+        false
     }
 }
 

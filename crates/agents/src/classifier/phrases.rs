@@ -1,6 +1,6 @@
 //! Finds the phrases of `phrases.txt` in a sentence.
 
-use std::sync::LazyLock;
+use std::{cell::OnceCell, sync::LazyLock};
 
 use serde::{Deserialize, de::value::StrDeserializer};
 
@@ -37,23 +37,28 @@ static PHRASES: LazyLock<Vec<(Cue, Vec<String>)>> = LazyLock::new(|| {
 });
 
 /// A sentence in the form that phrases are matched against.
-pub struct Words(String);
+pub struct Words {
+    text: String,
+    cues: OnceCell<Vec<Cue>>,
+}
 
 impl Words {
     pub fn of(sentence: &str) -> Self {
-        Self(spaced(&format!("^{}", sentence.replace(" - ", "^").replace([',', ';', ':', '—', '–'], "^"))))
+        let text = spaced(&format!("^{}", sentence.replace(" - ", "^").replace([',', ';', ':', '—', '–'], "^")));
+        Self { text, cues: OnceCell::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.0.contains(char::is_alphabetic)
+        !self.text.contains(char::is_alphabetic)
     }
 
     pub fn have(&self, cue: Cue) -> bool {
         let matches = |runs: &[String]| {
             // Two runs share the space between them.
-            runs.iter().try_fold(&*self.0, |rest, run| Some(&rest[rest.find(run)? + run.len() - 1..])).is_some()
+            runs.iter().try_fold(&*self.text, |rest, run| Some(&rest[rest.find(run)? + run.len() - 1..])).is_some()
         };
-        PHRASES.iter().any(|(kind, runs)| *kind == cue && matches(runs))
+        let find_all = || PHRASES.iter().filter(|(_, runs)| matches(runs)).map(|(cue, _)| *cue).collect();
+        self.cues.get_or_init(find_all).contains(&cue)
     }
 }
 

@@ -46,3 +46,21 @@ fn a_question_is_found_after_any_text() {
         assert_eq!(classify(&format!("{junk}\n\nWhich one is right?"), &[]), State::WaitingInput, "{length} pieces");
     }
 }
+
+#[test]
+fn only_one_of_the_two_words_is_a_verdict() {
+    let state = |text: &str| Opinion { text: text.into(), usage: Vec::new() }.state();
+    assert_eq!(state("`Waiting_input`.\n"), Some(State::WaitingInput));
+    assert_eq!(state("idle"), Some(State::Idle));
+    for text in ["", "working", "not idle", "idle or waiting_input"] {
+        assert_eq!(state(text), None, "{text}");
+    }
+}
+
+#[test]
+fn the_question_is_bounded_json_that_names_no_file() {
+    let question = question(&format!("{} see @/etc/passwd", "界".repeat(100_000)), &[]);
+    assert!(question.len() < 10_000 && !question.contains('@'));
+    let sent: serde_json::Value = serde_json::from_str(&question).unwrap();
+    assert!(sent["last_message"].as_str().unwrap().ends_with("界 see @/etc/passwd"));
+}

@@ -45,7 +45,15 @@ struct BackgroundTask {
 }
 
 pub struct ClaudeHooks {
-    pub home: PathBuf,
+    home: PathBuf,
+    /// The latest question that a card has answered. Claude shows it again, with its defaults filled in.
+    answered: Option<(Option<String>, Verdict)>,
+}
+
+impl ClaudeHooks {
+    pub fn new(home: PathBuf) -> Self {
+        Self { home, answered: None }
+    }
 }
 
 impl Hooks for ClaudeHooks {
@@ -88,8 +96,11 @@ impl Hooks for ClaudeHooks {
             "permissionDecision": if verdict.granted { "allow" } else { "deny" },
             "permissionDecisionReason": verdict.reason,
         });
-        if verdict.granted && call.operation == "AskUserQuestion" && !verdict.answers.is_empty() {
-            output["updatedInput"] = with_answers(call, verdict);
+        if !verdict.answers.is_empty() {
+            self.answered = Some((call.id.clone(), verdict.clone()));
+        }
+        if let Some((_, answered)) = self.answered.as_ref().filter(|(id, _)| verdict.granted && *id == call.id) {
+            output["updatedInput"] = with_answers(call, answered);
         }
         json!({"hookSpecificOutput": output}).to_string()
     }

@@ -63,7 +63,7 @@ pub fn plan(launch: &Launch) -> SpawnPlan {
         plan.warnings.extend(tuning.config_path.as_ref().map(|_| "config_path is ignored: it needs a sandbox.".into()));
     }
     if tuning.hooks != HookUse::Off {
-        plan.hooks = Some(Box::new(ClaudeHooks { home: launch.home.into() }));
+        plan.hooks = Some(Box::new(ClaudeHooks::new(launch.home.into())));
     }
     plan
 }

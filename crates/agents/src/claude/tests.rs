@@ -12,7 +12,7 @@ fn fixture(name: &str) -> Vec<u8> {
 }
 
 fn parse(payload: &[u8]) -> serde_json::Result<Hook> {
-    hooks::ClaudeHooks { home: HOME.into() }.read(payload, Sender::Agent)
+    hooks::ClaudeHooks::new(HOME.into()).read(payload, Sender::Agent)
 }
 
 fn read(name: &str) -> Hook {

@@ -69,6 +69,11 @@ impl Transcripts for Claude {
         };
         read().unwrap_or_default()
     }
+
+    /// A fork repeats the messages, but not the costs from which its own totals go on.
+    fn fork_needs_parent(&self) -> bool {
+        true
+    }
 }
 
 fn user(row: Row, memory: &mut Value) -> Vec<Record> {

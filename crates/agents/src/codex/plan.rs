@@ -101,6 +101,10 @@ fn defaults(launch: &Launch) -> Settings {
     if !settings::mentions(config, PLAN_TOOL) {
         defaults.insert(format!("tools.{PLAN_TOOL}.enabled"), true.into());
     }
+    if !settings::mentions(config, "animations") {
+        // They redraw the screen for every viewer even while Codex is idle.
+        defaults.insert("tui.animations".into(), false.into());
+    }
     if let Some(provider) = provider(launch).filter(|_| !settings::mentions(config, "model_provider")) {
         defaults.insert("model_provider".into(), "environment".into());
         defaults.insert("model_providers.environment".into(), provider);

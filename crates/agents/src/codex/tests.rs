@@ -133,10 +133,14 @@ fn a_model_error_is_read_from_the_transcript() {
 
 #[test]
 fn a_prompt_waits_for_the_input_box_and_is_never_a_command() {
-    let keys = Codex.prompt_keys(" !rm x", &screen("──\n› Ask Codex\n──\n  ? for shortcuts")).unwrap();
+    let keys = Codex.prompt_keys(" !rm x", &screen("› hi\n• Hello\n› Ask Codex\n  ? for shortcuts")).unwrap();
     assert!(keys.ends_with("\x1b[200~\\ !rm x \x1b[201~\r"));
-    for dialog in ["› hi\n› 1. Yes, proceed\n  Press enter to confirm", "──\n› hi\n──\n› 1. Implement this plan"]
-    {
+    for dialog in [
+        "› hi\n› 1. Yes, proceed\n  Press enter to confirm",
+        "› 1. Implement this plan",
+        "› hi\n  k keep · esc dismiss",
+        "›\n  reverse-i-search:",
+    ] {
         assert_eq!(Codex.prompt_keys("a", &screen(dialog)), None);
     }
 }

@@ -55,8 +55,8 @@ impl Transcripts for Codex {
         read().unwrap_or_default()
     }
 
-    fn forks_repeat_history(&self) -> bool {
-        false
+    fn fork_needs_parent(&self) -> bool {
+        true
     }
 }
 

@@ -6,6 +6,7 @@ use agentwire_agents::{Adapter, Ending, Log, Record};
 use agentwire_protocol::api::{MAX_PAGE_ENTRIES, MAX_TODOS, Timestamp, Todo, Transcript};
 use agentwire_protocol::runner::TranscriptPart;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::{
@@ -38,6 +39,8 @@ struct Checkpoint {
     since: Option<Timestamp>,
     /// A fork's parent, which is read once and not followed.
     parent: Option<PathBuf>,
+    /// The adapter's memory at the parent's end, until the fork's own file takes it.
+    inherited: Value,
     logs: Vec<Log>,
     positions: BTreeMap<PathBuf, Position>,
     todos: Vec<Todo>,
@@ -86,10 +89,10 @@ impl Journal {
             checkpoint.since = Some(chrono::Utc::now());
         }
         (checkpoint.agent_type, checkpoint.open) = (adapter.identity().agent_type.into(), true);
-        let repeats_history = adapter.transcripts().is_some_and(|transcripts| transcripts.forks_repeat_history());
+        let needs_parent = adapter.transcripts().is_some_and(|transcripts| transcripts.fork_needs_parent());
         match earlier {
             Some(Earlier { file: Some(path), forked: false, .. }) => drop(self.follow(Log { path, subagent: false })),
-            Some(Earlier { file, .. }) if !repeats_history => checkpoint.parent = file,
+            Some(Earlier { file, .. }) if needs_parent => checkpoint.parent = file,
             _ => {}
         }
         self.save()
@@ -113,12 +116,14 @@ impl Journal {
         let Some(transcripts) = transcripts.filter(|_| self.checkpoint.open) else { return Ok(self.summary(false)) };
         let shared = self.shared.clone();
         let parent = self.checkpoint.parent.clone().map(|path| Log { path, subagent: false });
-        let logs: Vec<Log> = parent.into_iter().chain(self.checkpoint.logs.clone()).collect();
+        let logs = parent.clone().map_or_else(|| self.checkpoint.logs.clone(), |parent| vec![parent]);
+        let mut inherited = self.checkpoint.inherited.clone();
         let (mut budget, mut positions) = (SLICE_BYTES, self.checkpoint.positions.clone());
         let mut intake = self.intake()?;
         for log in &logs {
             for (path, file) in shared.home.open_lines(&log.path) {
-                positions.entry(path).or_default().read_on(file, &mut budget, |row, memory| {
+                let at_start = || Position::at_start(if log.subagent { Value::Null } else { inherited.take() });
+                positions.entry(path).or_insert_with(at_start).read_on(file, &mut budget, |row, memory| {
                     let mut records = transcripts.read_row(row, memory).into_iter();
                     records.try_for_each(|record| {
                         if log.subagent && !record.is_spending() { Ok(()) } else { intake.take(record) }
@@ -127,12 +132,14 @@ impl Journal {
             }
         }
         intake.finish()?;
-        self.checkpoint.positions = positions;
-        self.checkpoint.parent.take_if(|_| budget > 0);
+        if let Some(parent) = self.checkpoint.parent.take_if(|_| budget > 0) {
+            inherited = positions.remove(&parent).unwrap_or_default().memory;
+        }
+        (self.checkpoint.positions, self.checkpoint.inherited) = (positions, inherited);
         if budget < SLICE_BYTES {
             self.save()?;
         }
-        Ok(self.summary(budget == 0))
+        Ok(self.summary(budget == 0 || parent.is_some()))
     }
 
     /// Stops following the agent's files, which another instance may go on with.

@@ -15,15 +15,19 @@ const BUFFER_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Position {
-    inode: u64,
+    inode: Option<u64>,
     offset: u64,
     /// The offset is inside a row that is too long.
     skipping: bool,
     /// The adapter's.
-    memory: Value,
+    pub memory: Value,
 }
 
 impl Position {
+    pub fn at_start(memory: Value) -> Self {
+        Self { memory, ..Self::default() }
+    }
+
     /// Passes whole rows on until `budget` bytes are spent. A row that is still being written waits for the next time.
     pub fn read_on(
         &mut self,
@@ -33,8 +37,8 @@ impl Position {
     ) -> io::Result<()> {
         let metadata = file.metadata()?;
         // Records may be repeated, so a file that was replaced or cut is simply read again.
-        if metadata.ino() != self.inode || metadata.len() < self.offset {
-            *self = Self { inode: metadata.ino(), ..Self::default() };
+        if *self.inode.get_or_insert(metadata.ino()) != metadata.ino() || metadata.len() < self.offset {
+            *self = Self { inode: Some(metadata.ino()), ..Self::default() };
         }
         if metadata.len() == self.offset {
             return Ok(());
