@@ -56,6 +56,7 @@ test("a shell has no agent's panels and no state dot, and a missing agent says w
   expect(await dot).toBe("none");
 
   await link(page, "Settings").click();
+  await link(page, "Agents").click();
   const kiro = page.getByRole("list", { name: "Agents" }).getByRole("listitem").filter({ hasText: "Kiro" });
   await expect(kiro).toContainText(/unverified.*is not installed: ask the admin to install kiro-cli/);
   await expect(kiro.getByRole("button")).toHaveCount(0);

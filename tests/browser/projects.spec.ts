@@ -22,7 +22,7 @@ test("from a clone to a pushed branch, with two Claudes and a review on a phone"
       ".mcp.json": '{"mcpServers": {"tickets": {"command": "ticket-server"}}}',
     });
     const user = await (await startServer(reaching(host, model))).createUser();
-    const desk = await visit(user, "/settings");
+    const desk = await visit(user, "/settings/git");
     await expect(desk.getByText(/^ssh-ed25519 /)).toBeVisible();
     await desk.getByRole("list", { name: "Git" }).getByRole("button", { name: "Change" }).click();
     await submit(desk, "Save", { Name: "User A", Email: "a@example.com" });

@@ -2,7 +2,7 @@ import { expect, ok } from "../harness/index.ts";
 import { button, connected, submit, test } from "./portal.ts";
 
 test("a role that is written in the portal shapes the preview, and then the instance", async ({ user, visit }) => {
-  const page = await visit(user, "/settings");
+  const page = await visit(user, "/settings/agents");
   await button(page, "New role").click();
   const dialog = page.getByRole("dialog");
   await submit(page, "Save", { Name: "reviewer", Markdown: "---\ntools: Read\ntools: Grep\n---\n" });

@@ -31,7 +31,7 @@ export function LoginBar({ instance }: { instance: Instance }) {
   });
   const finish = useMutation({
     mutationFn: () => unwrap(api.DELETE("/api/instances/{id}", byId(instance.id))),
-    onSuccess: () => navigate("/settings", { replace: true }),
+    onSuccess: () => navigate("/settings/agents", { replace: true }),
   });
 
   return (

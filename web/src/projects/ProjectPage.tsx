@@ -68,7 +68,7 @@ function Failed({ project }: { project: Project }) {
           <Button icon="restart" busy={retry.isPending} onClick={() => retry.mutate()}>
             Try again
           </Button>
-          <Link href="/settings">Your SSH key and tokens</Link>
+          <Link href="/settings/git">Your SSH key and tokens</Link>
         </div>
       )}
     </Notice>

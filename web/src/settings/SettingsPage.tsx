@@ -1,62 +1,36 @@
-import { useMutation } from "@tanstack/react-query";
-import { signOut, useMe } from "../account/session";
 import { AgentsSection } from "../agents/AgentsSection";
 import { ClassifierSection } from "../agents/ClassifierSection";
-import { chooseTheme, storedTheme, THEMES, type Theme } from "../lib/theme";
 import { GitSettings } from "../projects/GitSettings";
 import { Preferences } from "../roles/Preferences";
 import { Roles } from "../roles/Roles";
-import { Button } from "../ui/Button";
-import { Choice } from "../ui/Form";
-import { ErrorNotice } from "../ui/Notice";
-import { Page, Row, Section } from "../ui/Page";
+import { Tab, TabbedPage } from "../ui/TabbedPage";
+import { Account } from "./Account";
+import { Appearance } from "./Appearance";
 import { Tokens } from "./Tokens";
 import { Variables } from "./Variables";
 
-const THEME_NAMES: Record<Theme, string> = { system: "System", light: "Light", dark: "Dark" };
-
-export default function SettingsPage() {
+export default function SettingsPage({ tab }: { tab?: string }) {
   return (
-    <Page title="Settings">
-      <Account />
-      <AgentsSection />
-      <Preferences />
-      <Roles shelf="user" />
-      <GitSettings />
-      <Variables />
-      <ClassifierSection />
-      <Tokens />
-      <Section title="Appearance" about="For this browser. Terminals stay dark.">
-        <fieldset className="choices choices-tiles padded" aria-label="Theme">
-          {THEMES.map((theme) => (
-            <Choice
-              key={theme}
-              type="radio"
-              name="theme"
-              label={THEME_NAMES[theme]}
-              defaultChecked={theme === storedTheme()}
-              onChange={() => chooseTheme(theme)}
-            />
-          ))}
-        </fieldset>
-      </Section>
-    </Page>
-  );
-}
-
-function Account() {
-  const me = useMe().data;
-  const leave = useMutation({ mutationFn: signOut });
-  return (
-    <Section title="Account" about="Signing out leaves your instances running.">
-      <ul className="rows">
-        <Row title={me?.name} detail={me?.email}>
-          <Button busy={leave.isPending} onClick={() => leave.mutate()}>
-            Sign out
-          </Button>
-        </Row>
-      </ul>
-      <ErrorNotice error={leave.error} />
-    </Section>
+    <TabbedPage title="Settings" base="/settings" open={tab}>
+      <Tab id="account" label="Account">
+        <Account />
+        <Appearance />
+      </Tab>
+      <Tab id="agents" label="Agents">
+        <AgentsSection />
+        <Variables />
+        <Preferences />
+        <Roles shelf="user" />
+        <ClassifierSection />
+      </Tab>
+      <Tab id="notifications" label="Notifications"></Tab>
+      <Tab id="devices" label="Devices"></Tab>
+      <Tab id="git" label="Git">
+        <GitSettings />
+      </Tab>
+      <Tab id="integrations" label="Integrations">
+        <Tokens />
+      </Tab>
+    </TabbedPage>
   );
 }

@@ -45,8 +45,8 @@ function SignedInRoutes() {
       <Route path="/projects" component={ProjectsPage} />
       <Route path="/projects/:id">{({ id }) => <ProjectPage key={id} id={id} />}</Route>
       <Route path="/approvals/:id">{({ id }) => <ApprovalPage key={id} id={id} />}</Route>
-      <Route path="/settings" component={SettingsPage} />
-      <Route path="/admin" component={AdminPage} />
+      <Route path="/settings/:tab?">{({ tab }) => <SettingsPage tab={tab} />}</Route>
+      <Route path="/admin/:tab?">{({ tab }) => <AdminPage tab={tab} />}</Route>
       <Route path="/usage" component={UsagePage} />
       <Route path="/rules" component={RulesPage} />
       <Route path="/audit" component={AuditPage} />

@@ -22,7 +22,7 @@ export function Shell({ children }: { children: ReactNode }) {
         ) : (
           <div className="shell">
             <TopBar user={user} path={path} />
-            <Crash key={path}>
+            <Crash key={path.split("/")[1]}>
               <Suspense fallback={<Loading />}>{children}</Suspense>
             </Crash>
             <EventStream />
@@ -40,7 +40,7 @@ const bringIntoView = (tab: HTMLElement | null) => {
 
 function TopBar({ user, path }: { user: User; path: string }) {
   const waiting = usePending().length;
-  const tab = (href: string, label: ReactNode, current = path === href) => (
+  const tab = (href: string, label: ReactNode, current = path.startsWith(href)) => (
     <Link
       href={href}
       className="tab"
@@ -63,7 +63,7 @@ function TopBar({ user, path }: { user: User; path: string }) {
       </Link>
       <nav aria-label="Main">
         {tab("/", instances, path === "/" || path.startsWith("/instances/"))}
-        {tab("/projects", "Projects", path.startsWith("/projects"))}
+        {tab("/projects", "Projects")}
         {tab("/usage", "Usage")}
         {tab("/rules", "Rules")}
         {tab("/audit", "Audit")}

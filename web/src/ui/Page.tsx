@@ -3,14 +3,16 @@ import { useTitle } from "../live/useTitle";
 
 interface PageProps {
   title: string;
+  /** For the browser's tab, where it differs. */
+  tabTitle?: string;
   lead?: string;
   action?: ReactNode;
   narrow?: boolean;
   children: ReactNode;
 }
 
-export function Page({ title, lead, action, narrow, children }: PageProps) {
-  useTitle(title);
+export function Page({ title, tabTitle = title, lead, action, narrow, children }: PageProps) {
+  useTitle(tabTitle);
   return (
     <main className={narrow ? "page page-narrow" : "page"}>
       <header className="page-head">

@@ -1,0 +1,22 @@
+import { useMutation } from "@tanstack/react-query";
+import { signOut, useMe } from "../account/session";
+import { Button } from "../ui/Button";
+import { ErrorNotice } from "../ui/Notice";
+import { Row, Section } from "../ui/Page";
+
+export function Account() {
+  const me = useMe().data;
+  const leave = useMutation({ mutationFn: signOut });
+  return (
+    <Section title="Account" about="Signing out leaves your instances running.">
+      <ul className="rows">
+        <Row title={me?.name} detail={me?.email}>
+          <Button busy={leave.isPending} onClick={() => leave.mutate()}>
+            Sign out
+          </Button>
+        </Row>
+      </ul>
+      <ErrorNotice error={leave.error} />
+    </Section>
+  );
+}
