@@ -163,8 +163,7 @@ impl<'de> Deserialize<'de> for CommandValue {
 /// Written out because the sections' names come from the registry, and `flatten` would lose the line of an error.
 impl<'de> Deserialize<'de> for AgentConfig {
     fn deserialize<D: Deserializer<'de>>(yaml: D) -> Result<Self, D::Error> {
-        // As a struct, so that a bare `agent:` counts as empty.
-        yaml.deserialize_struct("agent", &[], Self::default())
+        yaml.deserialize_map(Self::default())
     }
 }
 

@@ -115,6 +115,7 @@ fn expected_gate(inputs: &Inputs<'_>, identity: &Identity, in_use: bool) -> Gate
     let tested = identity.package.as_ref().map(|package| package.version);
     match inputs.probed {
         _ if !in_use => Gate::Native,
+        _ if tested.is_none() => Gate::Unverified,
         Some(agent) if !inputs.sandboxed || agent.version.as_deref() != tested => Gate::Unverified,
         // One that cannot start is refused for that reason, which says more.
         _ => Gate::Enforced,

@@ -182,12 +182,14 @@ fn tame(config: &ProjectConfig, ignored: &mut Vec<String>) -> ProjectConfig {
     if tamed.agent != config.agent {
         ignored.push("its agent settings other than type, mode and model".to_owned());
     }
-    // A shell would run the first prompt as a command, and an agent without our gate is outside policy.
+    // A shell would run the first prompt as a command, and only a tested gate is known to hold an agent to policy.
     if tamed.session_type.take_if(|session_type| *session_type == SessionType::Bare).is_some() {
         ignored.push("the type `bare`".to_owned());
     }
-    let has_gate =
-        |agent_type: &str| agentwire_agents::find(agent_type).is_some_and(|adapter| adapter.identity().gated);
+    let has_gate = |agent_type: &str| {
+        let identity = agentwire_agents::find(agent_type).map(|adapter| adapter.identity());
+        identity.is_some_and(|identity| identity.gated && identity.package.is_some())
+    };
     if let Some(agent_type) = tamed.agent.agent_type.take_if(|agent_type| !has_gate(agent_type)) {
         ignored.push(format!("the agent `{agent_type}`"));
     }

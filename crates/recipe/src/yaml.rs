@@ -26,7 +26,9 @@ pub fn read<T: DeserializeOwned + Serialize + Default>(file: &str, text: &str) -
     }
     let budget = serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES };
     let aliases = serde_saphyr::alias_limits! { max_total_replayed_events: MAX_NODES };
-    let options = serde_saphyr::options! { with_snippet: false, budget: budget, alias_limits: aliases };
+    // `null_as_string` lets a section with nothing under it count as empty.
+    let options =
+        serde_saphyr::options! { with_snippet: false, null_as_string: true, budget: budget, alias_limits: aliases };
     let mut unknown = Vec::new();
     let value: Option<T> = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
         serde_ignored::deserialize(yaml, |key| unknown.push(key.to_string().replace("?.", "")))

@@ -146,11 +146,6 @@ fn without_our_gate_only_prompted_starts() {
             Case { server, request: "mode: bypass", ..Case::default() }.refusal().contains("without AgentWire's gate")
         );
     }
-    assert!(
-        Case { request: "{agent_type: kiro, mode: restricted}", ..Case::default() }
-            .refusal()
-            .contains("without AgentWire's gate")
-    );
 }
 
 #[test]
@@ -158,6 +153,8 @@ fn the_admin_has_the_last_word_on_bypass() {
     let untested =
         Case { request: "mode: bypass", probed: Some(|agent| agent.version = Some("99".into())), ..Case::default() };
     assert!(untested.refusal().contains("allow_unverified"));
+    let never_tested = Case { request: "{agent_type: kiro, mode: restricted}", ..Case::default() };
+    assert!(never_tested.refusal().contains("allow_unverified"));
     assert_eq!(Case { allow_unverified: true, ..untested }.preview().gate, Gate::Unverified);
 
     let forbidden = Case { server: SERVER_BYPASS, forbid_bypass: true, ..Case::default() };
