@@ -8,6 +8,9 @@ CREATE TABLE users (
     password_hash text,
     admin boolean NOT NULL,
     disabled boolean NOT NULL DEFAULT false,
+    -- A service account is no person: it acts through API tokens alone.
+    service boolean NOT NULL DEFAULT false
+        CONSTRAINT service_account_is_no_person CHECK (NOT service OR password_hash IS NULL AND NOT admin),
     created_at timestamptz NOT NULL DEFAULT now()
 );
 

@@ -22,6 +22,10 @@ CREATE TRIGGER deleted AFTER UPDATE OF deleted_at ON instances FOR EACH ROW EXEC
 CREATE TABLE team (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     policy_revision bigint NOT NULL DEFAULT 0,
+    -- Whether a share may give `drive`.
+    drive_sharing boolean NOT NULL DEFAULT true,
+    -- What the admin has set. A limit that is absent does not apply.
+    limits jsonb NOT NULL DEFAULT '{}',
     -- Null keeps the audit log for ever.
     audit_retention_days integer CHECK (audit_retention_days > 0)
 );
