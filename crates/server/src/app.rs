@@ -7,9 +7,11 @@ use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    acme::Certifier,
     approvals::Policies,
     auth::{limits::SignInLimits, passwords::Passwords, tokens::LoginTokens},
     database::Database,
+    deliveries::Couriers,
     error::{Code, Error},
     hub::Hub,
     keys::Keys,
@@ -24,7 +26,9 @@ pub struct Shared {
     /// Where people reach the server, without a last slash.
     pub url: String,
     pub serves_tls: bool,
+    pub certifier: Option<Arc<Certifier>>,
     pub boundary: Boundary,
+    pub couriers: Couriers,
     pub database: Database,
     pub hub: Arc<Hub>,
     pub keys: Keys,

@@ -1,13 +1,19 @@
 //! What a caller may do, in types. The store and the runners take the handles made here, and nothing else makes them.
 //!
 //! A credential that lacks a right is refused before anything is looked up, so a 403 says nothing of what exists.
-//! What belongs to someone else is 404.
+//! What belongs to someone else is 404, unless it is shared or the caller is an admin: `standing` has those cases.
+
+mod recipient;
+mod standing;
 
 use std::marker::PhantomData;
 
-use agentwire_protocol::api::{PermissionRequest, Project, ProjectStatus, RuleSource, Scope, StoredRule};
+use agentwire_protocol::api::{
+    InstanceRight, PermissionRequest, Project, ProjectStatus, RuleSource, Scope, StoredRule,
+};
 use uuid::Uuid;
 
+pub use self::recipient::Recipient;
 use crate::{
     app::App,
     auth::{Caller, Credential},
@@ -24,16 +30,19 @@ pub trait Right: Send + Sync + 'static {
     const SCOPES: &'static [Scope];
     const INSTANCE_TOKEN: bool = false;
     const ADMIN_ONLY: bool = false;
+    /// What it takes over a given instance. With `None`, it is enough to know of the instance.
+    const OVER_INSTANCE: Option<InstanceRight> = Some(InstanceRight::Own);
 }
 
 macro_rules! right {
-    ($(#[$doc:meta])* $name:ident: [$($scope:ident),*] $(, $flag:ident)?) => {
+    ($(#[$doc:meta])* $name:ident: [$($scope:ident),*] $(, $flag:ident)? $(; $over:expr)?) => {
         $(#[$doc])*
         pub enum $name {}
 
         impl Right for $name {
             const SCOPES: &'static [Scope] = &[$(Scope::$scope),*];
             $(const $flag: bool = true;)?
+            $(const OVER_INSTANCE: Option<InstanceRight> = $over;)?
         }
     };
 }
@@ -47,24 +56,42 @@ right!(ReadRules: [Read]);
 right!(ReadEvents: [Read]);
 right!(ReadAudit: [Read, Admin]);
 right!(ReadUsage: [Read, Admin]);
-right!(ViewInstances: [Read, Instances]);
+right!(
+    /// Names, states and costs, and nothing that an agent said or showed.
+    SeeInstances: [Read, Instances, Admin]; None
+);
+right!(ViewInstances: [Read, Instances]; Some(InstanceRight::View));
+right!(ViewOwnInstances: [Read, Instances]);
+right!(
+    /// Keys, prompts and uploads. All else that changes an instance is `DriveInstances`, which is its owner's alone.
+    SteerInstances: [Instances]; Some(InstanceRight::Drive)
+);
+right!(StopInstances: [Instances, Admin]; Some(InstanceRight::Stop));
+right!(LeaveInstance: []; None);
 right!(DriveInstances: [Instances]);
 right!(Ask: [Request], INSTANCE_TOKEN);
+right!(ReportSelf: [Instances], INSTANCE_TOKEN);
 right!(Speak: [Instances], INSTANCE_TOKEN);
 right!(ListRequests: [Read, Approve]);
 right!(ReadRequest: [Read, Request, Approve], INSTANCE_TOKEN);
 right!(Decide: [Approve]);
 right!(Administer: [Admin], ADMIN_ONLY);
+right!(
+    /// What reaches into every account, and so takes an admin's login: reset links and the team's variables.
+    ManageTeam: [], ADMIN_ONLY
+);
 
 /// A caller who holds right `R` over what is theirs.
 pub struct Authorized<R> {
     caller: Caller,
+    /// The caller's own, but for an admin who manages a service account.
+    account: Uuid,
     right: PhantomData<R>,
 }
 
 impl<R> Clone for Authorized<R> {
     fn clone(&self) -> Self {
-        Self { caller: self.caller.clone(), right: PhantomData }
+        Self { caller: self.caller.clone(), account: self.account, right: PhantomData }
     }
 }
 
@@ -78,7 +105,7 @@ impl<R: Right> Authorized<R> {
                 let needed: Vec<String> = R::SCOPES.iter().map(|scope| format!("`{scope}`")).collect();
                 format!("This needs a token with the scope {}.", needed.join(" or "))
             }
-            _ => return Ok(Self { caller, right: PhantomData }),
+            _ => return Ok(Self { account: caller.user().id, caller, right: PhantomData }),
         };
         Err(Error::new(Code::Forbidden, refusal))
     }
@@ -88,7 +115,7 @@ impl<R: Right> Authorized<R> {
     }
 
     pub fn user_id(&self) -> Uuid {
-        self.caller.user().id
+        self.account
     }
 
     pub fn also<Other: Right>(&self) -> Option<Authorized<Other>> {
@@ -104,7 +131,7 @@ impl<R: Right> Authorized<R> {
     }
 
     pub async fn instance(self, app: &App, id: Uuid) -> Result<OnInstance<R>> {
-        let row = instances::find(app.db(), &self, id).await?;
+        let row = instances::find_anyones(app.db(), &self, id).await?;
         self.confine(row)
     }
 
@@ -130,7 +157,9 @@ impl<R: Right> Authorized<R> {
 
     fn confine(self, row: Option<InstanceRow>) -> Result<OnInstance<R>> {
         let row = row.filter(|row| self.reaches(Some(row.id)));
-        Ok(OnInstance { row: row.ok_or_else(|| Error::not_found("instance"))?, by: self })
+        let row = row.and_then(|row| self.admit(row)).ok_or_else(|| Error::not_found("instance"))?;
+        R::OVER_INSTANCE.map(|right| standing::require(&row, right)).transpose()?;
+        Ok(OnInstance { row, by: self })
     }
 
     fn reaches(&self, instance: Option<Uuid>) -> bool {
@@ -159,7 +188,7 @@ impl<R: Right> OnInstance<R> {
 
     pub async fn project(&self, app: &App) -> Result<Option<Project>> {
         let Some(id) = self.row.project_id else { return Ok(None) };
-        projects::find(app.db(), &self.by, id).await
+        projects::find(app.db(), self, id).await
     }
 }
 
@@ -232,7 +261,7 @@ impl OnRule {
     }
 }
 
-/// Right `R` over one permission request: the caller's own, or one that needs them as its approver.
+/// Right `R` over one permission request: the caller's own, a shared instance's, or one that needs them as its approver.
 pub struct OnRequest<R> {
     by: Authorized<R>,
     request: PermissionRequest,
@@ -275,11 +304,20 @@ pub trait Owner: Sync {
     fn may_act_as_approver(&self) -> bool {
         false
     }
+
+    /// Whether it also reaches what is shared with its user.
+    fn may_be_guest(&self) -> bool {
+        false
+    }
 }
 
 impl<R: Right> Owner for Authorized<R> {
     fn owner_id(&self) -> Uuid {
         self.user_id()
+    }
+
+    fn may_be_guest(&self) -> bool {
+        self.confined_to().is_none()
     }
 
     fn may_act_as_approver(&self) -> bool {

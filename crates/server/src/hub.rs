@@ -21,12 +21,15 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// Who may approve for others has changed, in a way that the subject can see.
+    /// What the subject, a user, may see, type in or approve has changed.
     Approvers,
     /// The subject is a user who lost a login or a token.
     Credentials,
     Instance,
+    Limits,
     Project,
+    /// A delivery has been attempted. With the nil subject: there is more to deliver.
+    Queued,
     Requested,
     Said,
     Settled,

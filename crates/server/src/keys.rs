@@ -24,9 +24,10 @@ pub enum Purpose {
     SealingKey = 2,
     RefreshToken = 3,
     ApiToken = 4,
-    Invite = 5,
+    Link = 5,
     Runner = 6,
     RequestFingerprint = 7,
+    VapidKey = 8,
 }
 
 #[derive(Clone)]

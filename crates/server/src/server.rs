@@ -18,6 +18,7 @@ use crate::{
     approvals,
     auth::tokens::LoginTokens,
     database::Database,
+    deliveries::{self, Couriers},
     first_run, http,
     hub::Hub,
     keys::Keys,
@@ -60,7 +61,7 @@ pub struct Server {
 
 impl Bound {
     pub fn new(settings: Settings) -> anyhow::Result<Self> {
-        Ok(Self { listener: listen::bind(settings.listen)?, tls: Tls::choose(&settings)?, settings })
+        Ok(Self { listener: listen::bind(settings.listen, "--listen")?, tls: Tls::choose(&settings)?, settings })
     }
 
     pub async fn start(self, machine: Machine) -> anyhow::Result<Server> {
@@ -68,11 +69,15 @@ impl Bound {
         let dir = Arc::new(StateDir::open(&machine.state_dir)?);
         let data_dir_lock = dir.lock()?;
         let keys = Keys::load(&dir)?;
-        let tls = tls.config(&settings, &dir).await?;
+        let (tls, certifier) = tls.config(&settings, &dir).await?;
         let database = Database::open(&settings, &dir).await?;
         let notices = Hub::listen(&database).await?;
+        let url = url(&settings, listener.local_addr()?, tls.is_some());
+        crate::recovery::note_url(&dir, &url)?;
         let app = Arc::new(Shared {
-            url: url(&settings, listener.local_addr()?, tls.is_some()),
+            couriers: Couriers::new(&settings, &dir, &keys)?,
+            url,
+            certifier,
             serves_tls: tls.is_some(),
             policies: crate::approvals::Policies::new(settings.team_patterns.clone()),
             settings,
@@ -119,7 +124,12 @@ impl Server {
             served = axum::serve(self.relay, router).into_future() => Ok(served?),
             never = app.hub.run(&app.database, self.notices) => never,
             never = approvals::expire_requests(app) => never,
+            never = crate::limits::patrol(app) => never,
+            never = deliveries::run(app) => never,
             never = keep_house(app) => never,
+            never = crate::external::watch_for_silence(app) => never,
+            never = crate::offboarding::finish_interrupted(app) => never,
+            failed = crate::acme::run(app) => failed,
             never = drain => never,
         }
     }
@@ -138,6 +148,10 @@ fn url(settings: &Settings, address: SocketAddr, tls: bool) -> String {
     let scheme = if tls { "https" } else { "http" };
     match &settings.public_url {
         Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+        None if let Some(acme) = &settings.acme => match address.port() {
+            443 => format!("https://{}", acme.domains[0]),
+            port => format!("https://{}:{port}", acme.domains[0]),
+        },
         None if address.ip().is_unspecified() => format!("{scheme}://localhost:{}", address.port()),
         None => format!("{scheme}://{address}"),
     }

@@ -101,7 +101,7 @@ pub fn variable_name(name: &str) -> Result<()> {
 }
 
 /// Control characters, and those that change the direction of text.
-fn is_hidden(c: char) -> bool {
+pub fn is_hidden(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 

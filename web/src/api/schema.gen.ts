@@ -111,7 +111,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Choose a password, with an invite link */
+        /**
+         * Choose a password, with an invite or reset link
+         * @description Every earlier login of the user ends.
+         */
         post: operations["accept_invite"];
         delete?: never;
         options?: never;
@@ -156,6 +159,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/auth/pair": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sign in, with a pairing link */
+        post: operations["accept_pairing"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/auth/refresh": {
         parameters: {
             query?: never;
@@ -170,6 +190,61 @@ export interface paths {
          * @description The cookie is replaced. The one before it works for 30 more seconds; an older one ends the login.
          */
         post: operations["refresh_login"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/auth/sso": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Whether single sign-on is offered */
+        get: operations["get_sso"];
+        put?: never;
+        /**
+         * Begin to sign in through the provider
+         * @description A cookie ties the sign-in to this browser.
+         */
+        post: operations["start_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/auth/sso/finish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Finish signing in through the provider */
+        post: operations["finish_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/deliveries/{id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send a webhook's delivery again, now */
+        post: operations["retry_delivery"];
         delete?: never;
         options?: never;
         head?: never;
@@ -204,7 +279,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The caller's instances, newest first */
+        /** The caller's instances and those shared with them, newest first */
         get: operations["list_instances"];
         put?: never;
         /** Start an agent or a shell, in a project or in a new scratch directory */
@@ -229,6 +304,26 @@ export interface paths {
          * @description It takes the body of the call that creates one, and changes nothing.
          */
         post: operations["preview_instance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/register": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Register an agent that runs elsewhere
+         * @description It then reports with its `token`. All that is known of it is self-reported.
+         */
+        post: operations["register_instance"];
         delete?: never;
         options?: never;
         head?: never;
@@ -323,6 +418,46 @@ export interface paths {
          *     left out.
          */
         post: operations["fork_instance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/gate/answer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Settle a request of an external instance's gate, as the person at that machine has
+         * @description The first decision wins, so the gate obeys the request that comes back.
+         */
+        post: operations["answer_at_gate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/gate/ask": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Put a tool call of an external instance to policy
+         * @description It does not wait: follow a pending request with `GET /api/permissions/{id}`.
+         */
+        post: operations["ask_from_gate"];
         delete?: never;
         options?: never;
         head?: never;
@@ -437,6 +572,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/instances/{id}/report": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Say that an external instance is alive, and what it is doing */
+        post: operations["report_instance"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/instances/{id}/restart": {
         parameters: {
             query?: never;
@@ -491,6 +643,48 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/instances/{id}/shares": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Whom one of the caller's instances is shared with */
+        get: operations["list_shares"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/instances/{id}/shares/{user_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Share an instance with someone, or replace their rights
+         * @description `view` reads the terminal, the conversation and the diff. `approve` decides its requests. `drive` types and prompts,
+         *     which is full shell access as the owner: to their files, agent logins and keys.
+         */
+        put: operations["set_share"];
+        post?: never;
+        /**
+         * End a share
+         * @description The owner can end any, and a colleague their own.
+         */
+        delete: operations["revoke_share"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/instances/{id}/shell": {
         parameters: {
             query?: never;
@@ -535,8 +729,9 @@ export interface paths {
         /**
          * WebSocket: an instance's terminal
          * @description Binary messages are terminal bytes, in both directions; the first output resets and repaints the viewer. Text
-         *     messages are a `TerminalClientMessage` or a `TerminalServerMessage`. A token with only `read` watches. The socket
-         *     closes with 1000 after `exit`, 1008 when its credential ends, and 1013 when the client should connect again.
+         *     messages are a `TerminalClientMessage` or a `TerminalServerMessage`. Keys need the right `drive` and, of a token,
+         *     the scope `instances`; a capped instance takes none. The socket closes with 1000 after `exit`, 1008 when its
+         *     credential or share ends, and 1013 when the client should connect again, as it should when its rights have changed.
          */
         get: operations["attach_terminal"];
         put?: never;
@@ -639,6 +834,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/me/channels/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove a device, or the ntfy topic */
+        delete: operations["remove_channel"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/channels/{id}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send a test to a device, or to the ntfy topic */
+        post: operations["test_channel"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/me/classifier": {
         parameters: {
             query?: never;
@@ -690,6 +919,23 @@ export interface paths {
         post?: never;
         /** Remove a variable */
         delete: operations["remove_variable"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/first-steps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the caller has done at least once */
+        get: operations["get_first_steps"];
+        put?: never;
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -753,6 +999,137 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/me/logins": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller's signed-in devices, newest first */
+        get: operations["list_logins"];
+        put?: never;
+        post?: never;
+        /** Sign out every device but this one */
+        delete: operations["revoke_other_logins"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/logins/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Sign out one device */
+        delete: operations["revoke_login"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/looking": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Say which instances are in front of the caller
+         * @description For the next 45 seconds, these instances notify none of the caller's devices.
+         */
+        put: operations["set_looking"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/notifications": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller's devices, ntfy topic and preferences */
+        get: operations["get_notifications"];
+        /** Choose what to be told */
+        put: operations["set_notification_preferences"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/ntfy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Set the caller's ntfy topic */
+        put: operations["set_ntfy"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/pairing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a link that signs another device in as the caller
+         * @description It works once, for five minutes, while this login lasts. It replaces the caller's earlier one.
+         */
+        post: operations["offer_pairing"];
+        /** Withdraw the caller's pairing link */
+        delete: operations["withdraw_pairing"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/password": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Change the caller's password
+         * @description Their other devices are signed out. API tokens stay.
+         */
+        put: operations["change_password"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/me/preferences": {
         parameters: {
             query?: never;
@@ -764,6 +1141,43 @@ export interface paths {
         get: operations["get_preferences"];
         /** Replace the caller's preferences */
         put: operations["set_preferences"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/push": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Set this login's push subscription
+         * @description It replaces the one before it, and ends with the login.
+         */
+        put: operations["set_push_subscription"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/quota": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller's limits, and what they have taken */
+        get: operations["get_quota"];
+        put?: never;
         post?: never;
         delete?: never;
         options?: never;
@@ -792,6 +1206,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/me/sso": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Begin to connect an identity at the provider to the caller's account
+         * @description It replaces the one that was connected before.
+         */
+        post: operations["connect_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/people": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The people whom an instance can be shared with, oldest first */
+        get: operations["list_people"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/permissions": {
         parameters: {
             query?: never;
@@ -801,7 +1252,7 @@ export interface paths {
         };
         /**
          * The caller's permission requests, newest first
-         * @description An admin also gets those that a team rule keeps their owners from approving. A token needs the scope `admin` for that.
+         * @description With them come those of shared instances and service accounts that waited for a person. An admin also gets those that a team rule keeps their owners from approving. A token needs the scope `admin` for that.
          */
         get: operations["list_permission_requests"];
         put?: never;
@@ -1156,6 +1607,149 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/service-accounts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** All service accounts, oldest first */
+        get: operations["list_service_accounts"];
+        put?: never;
+        /**
+         * Create a service account
+         * @description It outlives the admin who makes it. `PATCH /api/users/{id}` disables it.
+         */
+        post: operations["create_service_account"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/approvers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Replace the people who approve for a service account */
+        put: operations["set_service_approvers"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/env": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The names of a service account's variables */
+        get: operations["list_service_variables"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/env/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Store a variable, such as a model's API key, for a service account's new instances */
+        put: operations["set_service_variable"];
+        post?: never;
+        /** Remove a service account's variable */
+        delete: operations["remove_service_variable"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/git": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A service account's git identity, public SSH key and stored tokens */
+        get: operations["get_service_git_profile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/git/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Store a service account's token for one git host */
+        put: operations["set_service_git_token"];
+        post?: never;
+        /** Remove a service account's token for one git host */
+        delete: operations["remove_service_git_token"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A service account's API tokens, newest first */
+        get: operations["list_service_tokens"];
+        put?: never;
+        /** Create an API token for a service account */
+        post: operations["create_service_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/service-accounts/{id}/tokens/{token_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke a service account's API token */
+        delete: operations["revoke_service_token"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/setup": {
         parameters: {
             query?: never;
@@ -1191,6 +1785,82 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/team/env": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The names of the team's variables */
+        get: operations["list_team_variables"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/team/env/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Store a variable for everyone's new instances
+         * @description Any user can read it in a shell. A user's own variable of the same name wins. The same names are refused.
+         */
+        put: operations["set_team_variable"];
+        post?: never;
+        /** Remove a variable of the team's */
+        delete: operations["remove_team_variable"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/team/limits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The limits for each user who has none of their own */
+        get: operations["get_team_limits"];
+        /**
+         * Replace the team's limits
+         * @description They apply at once, to what is running too. One that is left out no longer applies.
+         */
+        put: operations["set_team_limits"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/team/quotas": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Everyone's limits, and what they have taken */
+        get: operations["list_quotas"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/team/roles/{name}": {
         parameters: {
             query?: never;
@@ -1204,6 +1874,27 @@ export interface paths {
         post?: never;
         /** Remove one of the team's roles */
         delete: operations["remove_team_role"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/team/sharing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What a share may give */
+        get: operations["get_sharing_policy"];
+        /**
+         * Switch the right `drive` on or off, for everyone
+         * @description While it is off, those who were given it only view.
+         */
+        put: operations["set_sharing_policy"];
+        post?: never;
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -1296,10 +1987,166 @@ export interface paths {
         options?: never;
         head?: never;
         /**
-         * Disable or enable a user, or change whether they are an admin
-         * @description Disabling ends their logins, API tokens and instances. Their files stay.
+         * Offboard or restore a user, or change whether they are an admin
+         * @description `disabled: true` ends their logins, API tokens, sockets, links, shares, push subscriptions, webhooks and agents. None
+         *     of these comes back with the account. Their files stay. The last admin who can sign in stays one.
          */
         patch: operations["change_user"];
+        trace?: never;
+    };
+    "/api/users/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Delete an offboarded user's files
+         * @description Their home, repositories, agent logins, transcripts, variables and git tokens go for good. The account, the audit
+         *     log and usage stay. The deletion goes on if the caller hangs up.
+         */
+        delete: operations["delete_user_files"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/users/{id}/limits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Replace one user's or service account's own limits
+         * @description Where one is left out, the team's applies.
+         */
+        put: operations["set_user_limits"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/users/{id}/reset": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Make a link with which a user chooses a new password
+         * @description It works once, for a day, and replaces any earlier one. For someone who has never signed in it is a new invite, for
+         *     seven days. The old password works until the link is used.
+         */
+        post: operations["issue_reset"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/webhooks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The caller's webhooks, newest first */
+        get: operations["list_webhooks"];
+        put?: never;
+        /**
+         * Create a webhook
+         * @description Each event is POSTed as an `Event` of `/api/events`, with the headers of Standard Webhooks.
+         */
+        post: operations["create_webhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/webhooks/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove a webhook */
+        delete: operations["remove_webhook"];
+        options?: never;
+        head?: never;
+        /** Change, pause or resume a webhook */
+        patch: operations["change_webhook"];
+        trace?: never;
+    };
+    "/api/webhooks/{id}/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A webhook's deliveries of the last seven days, newest first */
+        get: operations["list_deliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/webhooks/{id}/secret": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Replace a webhook's secret
+         * @description For the next 24 hours, each message is signed with the one before it too.
+         */
+        post: operations["replace_webhook_secret"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/webhooks/{id}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send a `heartbeat` event to a webhook */
+        post: operations["test_webhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/healthz": {
@@ -1342,8 +2189,28 @@ export interface components {
     schemas: {
         AcceptInvite: {
             password: string;
-            /** @description The part of the invite link after `#`. */
+            /** @description The part of the invite or reset link after `#`. */
             secret: string;
+        };
+        AcceptPairing: {
+            /** @description The part of the pairing link after `#`. */
+            secret: string;
+        };
+        /** @description How the server's certificate stands. */
+        AcmeStatus: {
+            domains: string[];
+            /**
+             * Format: date-time
+             * @description Null until there is a certificate.
+             */
+            expires_at: string | null;
+            /** @description Why the latest attempt failed. */
+            failure: string | null;
+            /**
+             * Format: date-time
+             * @description Null during the first attempt.
+             */
+            next_attempt_at: string | null;
         };
         /** @description One kind of agent, as the caller would get it. */
         Agent: {
@@ -1380,6 +2247,9 @@ export interface components {
             name: string;
             scopes: components["schemas"]["Scope"][];
         };
+        Approvers: {
+            approver_ids: string[];
+        };
         AuditEvent: {
             /** @description Such as `login.created` or `permission.granted`. */
             action: string;
@@ -1407,12 +2277,19 @@ export interface components {
         };
         /** @description What separates users on this machine, as found by running each layer at start. */
         Boundary: {
+            /** @description Limits on each user's memory and processes can be enforced. */
+            cgroups: boolean;
+            /**
+             * Format: int32
+             * @description The version of Landlock that is used, or 0. From 2 it confines files, and from 6 signals and abstract sockets.
+             */
+            landlock_abi: number;
             /** @description One line for each layer that is missing: the reason and the cure. */
             limits: string[];
             network: components["schemas"]["Network"];
             /** @description Each user's processes have a uid of their own. */
             own_uid: boolean;
-            /** @description Each user has their own view of files and processes. Without it there can be one account only. */
+            /** @description Each user has their own view of files and processes, from bubblewrap. */
             sandboxed: boolean;
         };
         Branches: {
@@ -1421,6 +2298,11 @@ export interface components {
             /** @description Local branches and those of remotes, most recently changed first, up to 1,000. */
             names: string[];
         };
+        /**
+         * @description A limit that interrupts an agent.
+         * @enum {string}
+         */
+        Cap: "instance_work_seconds" | "instance_spend_usd" | "monthly_work_seconds" | "monthly_spend_usd";
         /** @description What an agent can do through AgentWire. */
         Capabilities: {
             /**
@@ -1473,6 +2355,19 @@ export interface components {
             status: components["schemas"]["FileStatus"];
             uncommitted: boolean;
         };
+        /** @description A browser's push subscription, or an ntfy topic. */
+        Channel: {
+            /** Format: date-time */
+            delivered_at: string | null;
+            /** @description Why the latest attempt failed. */
+            failure: string | null;
+            /** Format: uuid */
+            id: string;
+            /** Format: uuid */
+            login_id: string | null;
+            /** @description A device's name, or the host of the ntfy server. */
+            name: string;
+        };
         /** @enum {string} */
         Choice: "allow" | "deny";
         /** @description How an instance should run. As a user's preferences, it fills in what a request and its project leave open. */
@@ -1491,8 +2386,22 @@ export interface components {
         ClassifierChoice: {
             classifier: components["schemas"]["Classifier"];
         };
+        /** @description Someone whom an instance can be shared with. */
+        Colleague: {
+            email: string;
+            /** Format: uuid */
+            id: string;
+            name: string;
+        };
         Committed: {
             commit: string;
+        };
+        /** @description What an instance has cost so far, over all its runs and subagents. */
+        Cost: {
+            /** @description False if some of its models have no price, and are left out. */
+            complete: boolean;
+            /** Format: double */
+            estimated_usd: number;
         };
         CreatedToken: components["schemas"]["ApiToken"] & {
             /** @description Shown only here. */
@@ -1519,6 +2428,33 @@ export interface components {
          * @enum {string}
          */
         Delivery: "delivered" | "queued";
+        /** @description One message to one destination, and how its latest attempt went. */
+        DeliveryRecord: {
+            /** Format: date-time */
+            attempted_at: string | null;
+            /** Format: int32 */
+            attempts: number;
+            /** @description What a webhook was sent. */
+            body: string | null;
+            /** Format: date-time */
+            created_at: string;
+            /** @description Why it failed, or was skipped. */
+            detail: string | null;
+            /**
+             * Format: uuid
+             * @description Also the event's `id`, and the `webhook-id` header.
+             */
+            id: string;
+            /** Format: date-time */
+            next_attempt_at: string | null;
+            /** Format: int32 */
+            response_status: number | null;
+            status: components["schemas"]["DeliveryStatus"];
+            /** @description The event's type. */
+            type: string;
+        };
+        /** @enum {string} */
+        DeliveryStatus: "pending" | "delivered" | "failed" | "skipped";
         /** @description All that a worktree has changed since it left its base, committed or not. */
         Diff: {
             base: string;
@@ -1608,11 +2544,73 @@ export interface components {
             /** @description The part of the set-up link after `#`. */
             secret: string;
         };
+        FirstSteps: {
+            /** @description A person, not a rule, has allowed one of the user's requests. */
+            approved: boolean;
+            /** @description A shell or an agent's login does not count. */
+            started_agent: boolean;
+        };
         /**
          * @description What stops a tool call: our gate, the agent's own prompts, a gate that is not proven, or nothing.
          * @enum {string}
          */
         Gate: "enforced" | "native" | "unverified" | "none";
+        GateAnswer: {
+            /** @description The agent has gone on already, so another decision that came first is audited as overtaken. */
+            done?: boolean;
+            gate_key: string;
+            /** Format: uuid */
+            id: string;
+            outcome: components["schemas"]["GateOutcome"];
+        };
+        GateAsk: {
+            /** @description `operation`, `details` and `cwd`, and where its paths lead on that machine: `resolved_paths`, `surroundings`. */
+            call: {
+                [key: string]: unknown;
+            };
+            gate_key: string;
+            /**
+             * Format: uuid
+             * @description A UUIDv7, which becomes the request's id. Asking again with it rejoins the request.
+             */
+            id: string;
+            /** @description Store nothing if it would wait for its owner. */
+            may_defer?: boolean;
+            /** @description The text of that machine's own `patterns.yaml`. */
+            patterns?: string | null;
+            settled?: components["schemas"]["OfflineRuling"] | null;
+            /**
+             * Format: int32
+             * @description Seconds until the request expires.
+             */
+            timeout: number;
+        };
+        /**
+         * @description `withdrawn`: the agent stopped waiting.
+         * @enum {string}
+         */
+        GateOutcome: "allowed" | "denied" | "withdrawn";
+        /** @description What a gate needs to go on denying while the server is away. */
+        GatePolicy: {
+            /** @description The roles' instructions. */
+            instructions: string | null;
+            mode: components["schemas"]["Mode"];
+            rule_sets: components["schemas"]["Restrictions"][];
+            /**
+             * Format: int32
+             * @description How long a call may wait for a person.
+             */
+            timeout_seconds: number;
+            tools: components["schemas"]["ToolLimits"];
+            /** @description Changes with any of the rest. */
+            version: string;
+        };
+        /** @description With neither field, the call was deferred. */
+        GateReply: {
+            /** @description Nothing was stored. Ask again once the call's searches have been checked for these globs. */
+            look_for: string[] | null;
+            request: components["schemas"]["PermissionRequest"] | null;
+        };
         /** @description The name on a user's commits. */
         GitIdentity: {
             email: string;
@@ -1645,6 +2643,8 @@ export interface components {
             /** @description What its worktree has checked out now. */
             branch: string | null;
             capabilities: components["schemas"]["Capabilities"];
+            capped: components["schemas"]["Cap"] | null;
+            cost: components["schemas"]["Cost"] | null;
             /** Format: date-time */
             created_at: string;
             /** @description The screen, while it shows a dialog that only the terminal can answer. */
@@ -1663,14 +2663,21 @@ export interface components {
             name: string;
             /** Format: uuid */
             owner_id: string;
+            owner_name: string;
             /** Format: uuid */
             parent_id: string | null;
             /** @description The working directory, as the agent sees it. */
             path: string;
             /** Format: uuid */
             project_id: string | null;
+            /** @description What the caller may do with it. Without `view`, all that comes from its terminal or conversation is null here. */
+            rights: components["schemas"]["InstanceRight"][];
             roles: string[];
+            /** @description It runs elsewhere, so its state, todos and requests are only what it says of itself. */
+            self_reported: boolean;
             session_type: components["schemas"]["SessionType"];
+            /** @description Its owner has shared it with someone. */
+            shared: boolean;
             state: components["schemas"]["State"];
             /** Format: date-time */
             state_since: string;
@@ -1685,6 +2692,11 @@ export interface components {
             transcript_revision: number;
             warnings: string[];
         };
+        /**
+         * @description What someone may do with an instance. `stop` comes with `drive` and with being an admin. `own` is all the rest.
+         * @enum {string}
+         */
+        InstanceRight: "view" | "approve" | "drive" | "stop" | "own";
         /** @description A secret that a user can paste. */
         KeyField: {
             id: string;
@@ -1692,8 +2704,93 @@ export interface components {
             /** @description The variable that takes it. Null if it goes into a file of the agent's. */
             variable: string | null;
         };
+        /** @description What each user may take. A limit that is absent does not apply; among one user's own, the team's applies then. */
+        Limits: {
+            /**
+             * Format: int32
+             * @description A user whose home outgrows this is told. Nothing is refused.
+             * @default null
+             */
+            disk_warning_mb: number | null;
+            /**
+             * Format: int32
+             * @description An instance that has had no work and no key for this long is stopped.
+             * @default null
+             */
+            idle_stop_seconds: number | null;
+            /**
+             * Format: double
+             * @description What one instance may cost, by the estimate.
+             * @default null
+             */
+            instance_spend_usd: number | null;
+            /**
+             * Format: int32
+             * @description How long one instance's agent may work, over all its turns.
+             * @default null
+             */
+            instance_work_seconds: number | null;
+            /**
+             * Format: int32
+             * @description Live instances on the server.
+             * @default null
+             */
+            instances: number | null;
+            /**
+             * Format: int32
+             * @description For all of a user's instances together, where cgroups allow.
+             * @default null
+             */
+            memory_mb: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            monthly_spend_usd: number | null;
+            /**
+             * Format: int32
+             * @description How long all of a user's agents may work in a calendar month, in UTC.
+             * @default null
+             */
+            monthly_work_seconds: number | null;
+            /**
+             * Format: int32
+             * @description Processes and threads, for all of a user's instances together, where cgroups allow.
+             * @default null
+             */
+            processes: number | null;
+        };
         /** @enum {string} */
         Location: "hosted" | "external";
+        /** @description One signed-in browser or client. */
+        Login: {
+            /** @description Where it was last seen. */
+            address: string | null;
+            /** Format: date-time */
+            created_at: string;
+            /** @description Whether it is the one that asks. */
+            current: boolean;
+            /** Format: uuid */
+            id: string;
+            /**
+             * Format: date-time
+             * @description When it last renewed its access token.
+             */
+            last_seen_at: string;
+            method: components["schemas"]["LoginMethod"];
+            /** @description What the device says it is. */
+            user_agent: string | null;
+        };
+        /**
+         * @description How a login began. `link` is a set-up, invite or reset link.
+         * @enum {string}
+         */
+        LoginMethod: "password" | "link" | "sso" | "pairing";
+        Looking: {
+            instance_ids: string[];
+            /** @description Any name for the browser tab. An empty list counts only from the tab that spoke last. */
+            tab: string;
+        };
         /** @description The calls that a rule is about. */
         Matcher: {
             /** @enum {string} */
@@ -1730,6 +2827,10 @@ export interface components {
             /** Format: uuid */
             id: string;
             name: string;
+        };
+        NamedRule: {
+            name: string;
+            rule: components["schemas"]["Rule"];
         };
         /**
          * @description `private` has outbound access but not the host's loopback, `offline` has neither, `shared` is the host's.
@@ -1783,6 +2884,12 @@ export interface components {
             /** @description The instance's name. Made up if absent. */
             name?: string | null;
         };
+        NewNtfy: {
+            /** @description An access token, for a protected topic. */
+            token?: string | null;
+            /** @description The topic's address, such as `https://ntfy.example.com/a-long-random-name`. */
+            url: string;
+        };
         NewPermissionRequest: {
             details?: {
                 [key: string]: unknown;
@@ -1802,6 +2909,26 @@ export interface components {
             /** @description Unique among the owner's projects. */
             name: string;
         };
+        /** @description `endpoint` and `keys` are those of the browser's `PushSubscription`. */
+        NewPushSubscription: {
+            endpoint: string;
+            keys: components["schemas"]["PushKeys"];
+            name: string;
+        };
+        NewRegistration: {
+            agent_type: string;
+            /** @description Registering it again goes on with the same instance, under new secrets, and cancels what was pending. */
+            external_id?: string | null;
+            /**
+             * Format: int32
+             * @description How often it will report: 30 by default. After three times as long without one, it is `unreachable`.
+             */
+            heartbeat_seconds?: number | null;
+            /** @description Also spelled `label`. Unique among the owner's live instances. */
+            name: string;
+            /** @description Also spelled `cwd`. The absolute working directory on that machine, free of symlinks. */
+            path: string;
+        };
         NewRule: {
             /** @description Cards and the audit log name the rule by it. */
             name: string;
@@ -1811,6 +2938,11 @@ export interface components {
         };
         NewSaying: {
             text: string;
+        };
+        NewServiceAccount: {
+            approver_ids: string[];
+            /** @description Lower-case letters, digits and dashes. */
+            name: string;
         };
         NewToken: {
             /**
@@ -1828,11 +2960,55 @@ export interface components {
             /** @description Without one, the answer has an invite link. */
             password?: string | null;
         };
+        NewWebhook: {
+            /** @description All of them by default. */
+            events?: components["schemas"]["WebhookEvent"][] | null;
+            /** @description The address's host by default. */
+            name?: string | null;
+            url: string;
+        };
+        NotificationPreferences: {
+            /**
+             * Format: int32
+             * @description Seconds after which a request of the caller's also notifies the others who may approve it.
+             */
+            escalate_after: number;
+            occasions: components["schemas"]["Occasion"][];
+            /** @description Without it, a push names no instance, command or message, and has no buttons. */
+            show_details: boolean;
+        };
+        /** @description How a person is reached, and when. */
+        Notifications: {
+            /** @description Browsers with a push subscription, newest first. */
+            devices: components["schemas"]["Channel"][];
+            /**
+             * Format: uuid
+             * @description The caller's own login. A device with this `login_id` is the calling browser.
+             */
+            login_id: string;
+            ntfy: components["schemas"]["Channel"] | null;
+            preferences: components["schemas"]["NotificationPreferences"];
+            /** @description The `applicationServerKey` to subscribe with, in base64url. */
+            vapid_public_key: string;
+        };
+        /** @enum {string} */
+        Occasion: "requests" | "questions" | "failures" | "finished";
         /** @description An allow rule that a card offers to remember. */
         Offer: {
             rule: components["schemas"]["Matcher"];
             /** @description What the rule would allow, for a person. */
             sentence: string;
+        };
+        OfflineRuling: {
+            granted: boolean;
+            /** @description The rule that denied it. Without one, a person answered in the terminal. */
+            rule?: string | null;
+        };
+        /** @description A link that works once. Its secret is the part after `#`, which a browser sends to no server. */
+        OneTimeLink: {
+            /** Format: date-time */
+            expires_at: string;
+            url: string;
         };
         /** @enum {string} */
         Outcome: "completed" | "failed" | "interrupted";
@@ -1910,6 +3086,46 @@ export interface components {
             next_cursor: string | null;
         };
         /** @description One page of a list. */
+        Page_Colleague: {
+            items: {
+                email: string;
+                /** Format: uuid */
+                id: string;
+                name: string;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_DeliveryRecord: {
+            items: {
+                /** Format: date-time */
+                attempted_at: string | null;
+                /** Format: int32 */
+                attempts: number;
+                /** @description What a webhook was sent. */
+                body: string | null;
+                /** Format: date-time */
+                created_at: string;
+                /** @description Why it failed, or was skipped. */
+                detail: string | null;
+                /**
+                 * Format: uuid
+                 * @description Also the event's `id`, and the `webhook-id` header.
+                 */
+                id: string;
+                /** Format: date-time */
+                next_attempt_at: string | null;
+                /** Format: int32 */
+                response_status: number | null;
+                status: components["schemas"]["DeliveryStatus"];
+                /** @description The event's type. */
+                type: string;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
         Page_Instance: {
             items: {
                 agent_display_name: string;
@@ -1917,6 +3133,8 @@ export interface components {
                 /** @description What its worktree has checked out now. */
                 branch: string | null;
                 capabilities: components["schemas"]["Capabilities"];
+                capped: components["schemas"]["Cap"] | null;
+                cost: components["schemas"]["Cost"] | null;
                 /** Format: date-time */
                 created_at: string;
                 /** @description The screen, while it shows a dialog that only the terminal can answer. */
@@ -1935,14 +3153,21 @@ export interface components {
                 name: string;
                 /** Format: uuid */
                 owner_id: string;
+                owner_name: string;
                 /** Format: uuid */
                 parent_id: string | null;
                 /** @description The working directory, as the agent sees it. */
                 path: string;
                 /** Format: uuid */
                 project_id: string | null;
+                /** @description What the caller may do with it. Without `view`, all that comes from its terminal or conversation is null here. */
+                rights: components["schemas"]["InstanceRight"][];
                 roles: string[];
+                /** @description It runs elsewhere, so its state, todos and requests are only what it says of itself. */
+                self_reported: boolean;
                 session_type: components["schemas"]["SessionType"];
+                /** @description Its owner has shared it with someone. */
+                shared: boolean;
                 state: components["schemas"]["State"];
                 /** Format: date-time */
                 state_since: string;
@@ -1956,6 +3181,29 @@ export interface components {
                  */
                 transcript_revision: number;
                 warnings: string[];
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Login: {
+            items: {
+                /** @description Where it was last seen. */
+                address: string | null;
+                /** Format: date-time */
+                created_at: string;
+                /** @description Whether it is the one that asks. */
+                current: boolean;
+                /** Format: uuid */
+                id: string;
+                /**
+                 * Format: date-time
+                 * @description When it last renewed its access token.
+                 */
+                last_seen_at: string;
+                method: components["schemas"]["LoginMethod"];
+                /** @description What the device says it is. */
+                user_agent: string | null;
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
@@ -1987,19 +3235,23 @@ export interface components {
                 instance_id: string | null;
                 instance_name: string | null;
                 kind: components["schemas"]["RequestKind"];
+                /** @description False for someone who only views its instance. */
+                may_decide: boolean;
                 /** @description It waits for another approver, and there is none. */
                 nobody_can_approve: boolean;
                 /** @description The rules that a decision may remember, the more useful one first. Empty once it is settled. */
                 offers: components["schemas"]["Offer"][];
                 /** @description A tool name such as `Bash`, or any text from an integration. */
                 operation: string;
-                /** @description A team rule lets only an admin other than the owner allow it. The owner can still deny it. */
+                /** @description A team rule lets only someone other than the owner allow it. The owner can still deny it. */
                 other_approver: boolean;
                 owner: components["schemas"]["Person"];
                 project: components["schemas"]["Named"] | null;
                 reason: string | null;
                 /** @description The rule that settled it without a person. */
                 rule: string | null;
+                /** @description Its instance runs elsewhere, so the server cannot check that this is what would run. */
+                self_reported: boolean;
                 /** Format: date-time */
                 settled_at: string | null;
                 source: components["schemas"]["RequestSource"];
@@ -2047,6 +3299,32 @@ export interface components {
             next_cursor: string | null;
         };
         /** @description One page of a list. */
+        Page_Quota: {
+            items: {
+                /**
+                 * Format: int32
+                 * @description As it was last measured. Null without a disk warning.
+                 */
+                disk_mb: number | null;
+                /** Format: int64 */
+                instances: number;
+                /** @description Those that apply. */
+                limits: components["schemas"]["Limits"];
+                /**
+                 * Format: double
+                 * @description Responses of a model that has no price are not in it.
+                 */
+                monthly_spend_usd: number;
+                /** Format: double */
+                monthly_work_seconds: number;
+                /** @description Those that an admin has set for this user alone. */
+                own_limits: components["schemas"]["Limits"];
+                user: components["schemas"]["Person"];
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
         Page_Role: {
             items: {
                 color: string | null;
@@ -2058,6 +3336,31 @@ export interface components {
                 /** @description The Markdown file, front matter included. */
                 source: string;
                 tools: components["schemas"]["ToolLimits"];
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_ServiceAccount: {
+            items: {
+                /** @description They view all its instances and decide all its requests. */
+                approvers: components["schemas"]["Person"][];
+                /** Format: date-time */
+                created_at: string;
+                disabled: boolean;
+                /** Format: uuid */
+                id: string;
+                name: string;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Share: {
+            items: {
+                /** @description As they were given. `drive` acts as `view` while an admin has it switched off. */
+                rights: components["schemas"]["ShareRight"][];
+                user: components["schemas"]["Colleague"];
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
@@ -2096,11 +3399,19 @@ export interface components {
                 admin: boolean;
                 /** Format: date-time */
                 created_at: string;
+                /** @description Offboarded: they cannot sign in, and nothing of theirs runs. */
                 disabled: boolean;
                 email: string;
+                /** @description An admin has deleted their files since. */
+                files_deleted: boolean;
+                has_password: boolean;
+                /** @description Connected to an identity at the single sign-on provider. */
+                has_sso: boolean;
                 /** Format: uuid */
                 id: string;
                 name: string;
+                /** @description An account for CI, and no person. */
+                service: boolean;
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
@@ -2111,6 +3422,27 @@ export interface components {
                 name: string;
                 /** Format: date-time */
                 updated_at: string;
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
+        Page_Webhook: {
+            items: {
+                /** Format: date-time */
+                created_at: string;
+                /** Format: date-time */
+                delivered_at: string | null;
+                events: components["schemas"]["WebhookEvent"][];
+                /** @description Why the latest attempt failed. */
+                failure: string | null;
+                /** Format: uuid */
+                id: string;
+                name: string;
+                /** @description While this is set, no event is queued for it. */
+                paused_because: string | null;
+                /** @description Null if it was stored under another server key. */
+                url: string | null;
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
@@ -2140,6 +3472,10 @@ export interface components {
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
             next_cursor: string | null;
+        };
+        PasswordChange: {
+            current_password: string;
+            password: string;
         };
         /**
          * @description An allow rule covers this access and the ones before it. An ask or deny rule covers it and the ones after it.
@@ -2171,19 +3507,23 @@ export interface components {
             instance_id: string | null;
             instance_name: string | null;
             kind: components["schemas"]["RequestKind"];
+            /** @description False for someone who only views its instance. */
+            may_decide: boolean;
             /** @description It waits for another approver, and there is none. */
             nobody_can_approve: boolean;
             /** @description The rules that a decision may remember, the more useful one first. Empty once it is settled. */
             offers: components["schemas"]["Offer"][];
             /** @description A tool name such as `Bash`, or any text from an integration. */
             operation: string;
-            /** @description A team rule lets only an admin other than the owner allow it. The owner can still deny it. */
+            /** @description A team rule lets only someone other than the owner allow it. The owner can still deny it. */
             other_approver: boolean;
             owner: components["schemas"]["Person"];
             project: components["schemas"]["Named"] | null;
             reason: string | null;
             /** @description The rule that settled it without a person. */
             rule: string | null;
+            /** @description Its instance runs elsewhere, so the server cannot check that this is what would run. */
+            self_reported: boolean;
             /** Format: date-time */
             settled_at: string | null;
             source: components["schemas"]["RequestSource"];
@@ -2284,6 +3624,23 @@ export interface components {
              */
             turn: number;
         };
+        /** @description Both in base64url. */
+        PushKeys: {
+            auth: string;
+            p256dh: string;
+        };
+        /** @description What a push message holds, once decrypted. */
+        PushMessage: {
+            body: string;
+            /**
+             * Format: uuid
+             * @description A request that may be decided from the notification, since `body` is all that it would do.
+             */
+            decidable: string | null;
+            /** @description The portal page that a tap opens, such as `/approvals/ID`. */
+            path: string;
+            title: string;
+        };
         Pushed: {
             branch: string;
             /** @description What the remote said, such as where to open a pull request. */
@@ -2296,6 +3653,35 @@ export interface components {
             /** @description Labels of options, or free text. */
             values: string[];
         };
+        /** @description One user's limits, and what they have taken. */
+        Quota: {
+            /**
+             * Format: int32
+             * @description As it was last measured. Null without a disk warning.
+             */
+            disk_mb: number | null;
+            /** Format: int64 */
+            instances: number;
+            /** @description Those that apply. */
+            limits: components["schemas"]["Limits"];
+            /**
+             * Format: double
+             * @description Responses of a model that has no price are not in it.
+             */
+            monthly_spend_usd: number;
+            /** Format: double */
+            monthly_work_seconds: number;
+            /** @description Those that an admin has set for this user alone. */
+            own_limits: components["schemas"]["Limits"];
+            user: components["schemas"]["Person"];
+        };
+        Registration: components["schemas"]["Instance"] & {
+            /** @description Tells the gate from the agent, which has the token too. It is shown once, and must be kept from the agent. */
+            gate_key: string;
+            policy: components["schemas"]["GatePolicy"];
+            /** @description The instance's own token. It is shown once. */
+            token: string;
+        };
         Remember: {
             /** @description The `rule` of one of the request's `offers`. */
             rule: components["schemas"]["Matcher"];
@@ -2306,6 +3692,9 @@ export interface components {
          * @enum {string}
          */
         RememberScope: "instance" | "project" | "always";
+        ReportReceipt: {
+            policy: components["schemas"]["GatePolicy"] | null;
+        };
         /** @enum {string} */
         RequestKind: "tool" | "question" | "plan" | "custom";
         /**
@@ -2315,6 +3704,11 @@ export interface components {
         RequestSource: "gate" | "api";
         /** @enum {string} */
         RequestStatus: "pending" | "granted" | "denied" | "expired" | "cancelled";
+        /** @description The deny and ask rules from one source. */
+        Restrictions: {
+            rules: components["schemas"]["NamedRule"][];
+            team: boolean;
+        };
         Retention: {
             /**
              * Format: int32
@@ -2409,6 +3803,38 @@ export interface components {
          * @enum {string}
          */
         Scope: "read" | "instances" | "request" | "approve" | "admin";
+        /** @description What is left out stays as it is, so `{}` is a heartbeat. */
+        SelfReport: {
+            /** Format: int32 */
+            exit_code?: number | null;
+            gate?: components["schemas"]["Gate"] | null;
+            last_turn?: components["schemas"]["Turn"] | null;
+            /**
+             * Format: int32
+             * @description The highest turn that has begun.
+             */
+            latest_turn?: number | null;
+            /** @description The `version` of the policy that the caller has. */
+            policy_version?: string | null;
+            state?: components["schemas"]["State"] | null;
+            status?: components["schemas"]["Status"] | null;
+            status_message?: string | null;
+            todos?: components["schemas"]["Todo"][] | null;
+            /** @description Each response counts once, however often it is sent. */
+            usage?: components["schemas"]["UsageRecord"][] | null;
+            warnings?: string[] | null;
+        };
+        /** @description An account for a CI job or a bot. It belongs to the team, and acts through API tokens alone. */
+        ServiceAccount: {
+            /** @description They view all its instances and decide all its requests. */
+            approvers: components["schemas"]["Person"][];
+            /** Format: date-time */
+            created_at: string;
+            disabled: boolean;
+            /** Format: uuid */
+            id: string;
+            name: string;
+        };
         /**
          * @description A type that names one agent becomes the nearest type of the agent that runs.
          * @enum {string}
@@ -2417,6 +3843,23 @@ export interface components {
         SetupStatus: {
             /** @description True until the first admin exists. */
             required: boolean;
+        };
+        Share: {
+            /** @description As they were given. `drive` acts as `view` while an admin has it switched off. */
+            rights: components["schemas"]["ShareRight"][];
+            user: components["schemas"]["Colleague"];
+        };
+        ShareChange: {
+            rights: components["schemas"]["ShareRight"][];
+        };
+        /**
+         * @description What an owner can give. `drive` is full shell access as the owner, and includes `view`.
+         * @enum {string}
+         */
+        ShareRight: "view" | "approve" | "drive";
+        SharingPolicy: {
+            /** @description Whether a share may give `drive`. */
+            allow_drive: boolean;
         };
         SignIn: {
             email: string;
@@ -2445,6 +3888,19 @@ export interface components {
             /** @description Newest first. */
             projects: components["schemas"]["Project"][];
         };
+        SsoRedirect: {
+            /** @description The provider's page, where the browser goes next. */
+            url: string;
+        };
+        /** @description What the provider sent the browser back with. */
+        SsoReturn: {
+            code: string;
+            state: string;
+        };
+        SsoStatus: {
+            /** @description The provider's name, for a button. Null if single sign-on is off. */
+            provider: string | null;
+        };
         /** @enum {string} */
         State: "working" | "pending_approval" | "waiting_input" | "idle" | "unknown";
         /**
@@ -2468,6 +3924,7 @@ export interface components {
         };
         /** @description How this server runs, for the admin page. */
         System: {
+            acme: components["schemas"]["AcmeStatus"] | null;
             boundary: components["schemas"]["Boundary"];
             version: string;
         };
@@ -2521,6 +3978,25 @@ export interface components {
         };
         /** @enum {string} */
         TodoStatus: "pending" | "in_progress" | "completed" | "cancelled";
+        /** @description The buckets do not overlap, so their sum is the total. */
+        Tokens: {
+            /** Format: int64 */
+            cache_read: number;
+            /** Format: int64 */
+            cache_write: number;
+            /**
+             * Format: int64
+             * @description Input that was neither read from a cache nor written to one.
+             */
+            input: number;
+            /**
+             * Format: int64
+             * @description Output other than reasoning.
+             */
+            output: number;
+            /** Format: int64 */
+            reasoning: number;
+        };
         /** @description Which tools an instance's roles leave it. */
         ToolLimits: {
             /** @description Null leaves every tool that is not denied. */
@@ -2619,6 +4095,25 @@ export interface components {
             project: components["schemas"]["Named"] | null;
             user: components["schemas"]["Named"] | null;
         };
+        /**
+         * @description One model response.
+         *
+         *     It may arrive many times, and from several instances. Count it once for each user, agent type and `key`, for the
+         *     instance that sent it first. A repeat may know more: take the higher of each bucket, and its cost if it has one.
+         */
+        UsageRecord: {
+            /** Format: date-time */
+            at: string;
+            /**
+             * Format: double
+             * @description The agent's own figure, in US dollars.
+             */
+            cost_usd?: number | null;
+            /** @description The agent's own id for the response, which resumes and forks keep. */
+            key: string;
+            model: string;
+            tokens: components["schemas"]["Tokens"];
+        };
         UsageReport: {
             /** @description The latest day first, then the most tokens. */
             items: components["schemas"]["UsageGroup"][];
@@ -2656,11 +4151,19 @@ export interface components {
             admin: boolean;
             /** Format: date-time */
             created_at: string;
+            /** @description Offboarded: they cannot sign in, and nothing of theirs runs. */
             disabled: boolean;
             email: string;
+            /** @description An admin has deleted their files since. */
+            files_deleted: boolean;
+            has_password: boolean;
+            /** @description Connected to an identity at the single sign-on provider. */
+            has_sso: boolean;
             /** Format: uuid */
             id: string;
             name: string;
+            /** @description An account for CI, and no person. */
+            service: boolean;
         };
         UserChange: {
             admin?: boolean | null;
@@ -2674,6 +4177,34 @@ export interface components {
         };
         VariableValue: {
             value: string;
+        };
+        Webhook: {
+            /** Format: date-time */
+            created_at: string;
+            /** Format: date-time */
+            delivered_at: string | null;
+            events: components["schemas"]["WebhookEvent"][];
+            /** @description Why the latest attempt failed. */
+            failure: string | null;
+            /** Format: uuid */
+            id: string;
+            name: string;
+            /** @description While this is set, no event is queued for it. */
+            paused_because: string | null;
+            /** @description Null if it was stored under another server key. */
+            url: string | null;
+        };
+        WebhookChange: {
+            events?: components["schemas"]["WebhookEvent"][] | null;
+            name?: string | null;
+            paused?: boolean | null;
+            url?: string | null;
+        };
+        /** @enum {string} */
+        WebhookEvent: "instance.updated" | "instance.deleted" | "permission.requested" | "permission.settled";
+        WebhookWithSecret: components["schemas"]["Webhook"] & {
+            /** @description `whsec_...`, for a Standard Webhooks library. It is not shown again. */
+            secret: string;
         };
         /** @description A checkout of a project, as git has it now. */
         Worktree: {
@@ -3006,6 +4537,39 @@ export interface operations {
             };
         };
     };
+    accept_pairing: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AcceptPairing"];
+            };
+        };
+        responses: {
+            /** @description Signed in */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignedIn"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     refresh_login: {
         parameters: {
             query?: never;
@@ -3022,6 +4586,137 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SignedIn"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SsoStatus"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Where to go */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SsoRedirect"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    finish_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SsoReturn"];
+            };
+        };
+        responses: {
+            /** @description Signed in */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignedIn"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_delivery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description How the attempt went */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryRecord"];
+                };
+            };
+            /** @description It is still queued */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryRecord"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
@@ -3067,6 +4762,12 @@ export interface operations {
     list_instances: {
         parameters: {
             query?: {
+                /** @description Everyone's, for an admin. */
+                all?: boolean;
+                /** @description Only those that are live, or only those that have ended. */
+                live?: boolean;
+                /** @description Only those with exactly this name. */
+                name?: string;
                 /** @description 50 by default. */
                 limit?: number;
                 /** @description The `next_cursor` of the page before. */
@@ -3154,6 +4855,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Preview"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    register_instance: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewRegistration"];
+            };
+        };
+        responses: {
+            /** @description The instance and its secrets */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Registration"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
@@ -3410,6 +5147,76 @@ export interface operations {
             };
         };
     };
+    answer_at_gate: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GateAnswer"];
+            };
+        };
+        responses: {
+            /** @description The standing outcome */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PermissionRequest"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    ask_from_gate: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GateAsk"];
+            };
+        };
+        responses: {
+            /** @description What became of it */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GateReply"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     interrupt_instance: {
         parameters: {
             query?: never;
@@ -3606,6 +5413,41 @@ export interface operations {
             };
         };
     };
+    report_instance: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SelfReport"];
+            };
+        };
+        responses: {
+            /** @description Recorded */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReportReceipt"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     restart_instance: {
         parameters: {
             query?: never;
@@ -3688,6 +5530,103 @@ export interface operations {
         };
         responses: {
             /** @description Sent */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_shares: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Share"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                user_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ShareChange"];
+            };
+        };
+        responses: {
+            /** @description The share */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Share"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_share: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                user_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Ended, and its sockets closed */
             204: {
                 headers: {
                     [name: string]: unknown;
@@ -3986,6 +5925,75 @@ export interface operations {
             };
         };
     };
+    remove_channel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed, with what was queued for it */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_channel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description How its one attempt went */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryRecord"];
+                };
+            };
+            /** @description It is still queued */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryRecord"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_classifier: {
         parameters: {
             query?: never;
@@ -4142,6 +6150,35 @@ export interface operations {
             };
         };
     };
+    get_first_steps: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The steps */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FirstSteps"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_git_profile: {
         parameters: {
             query?: never;
@@ -4262,6 +6299,310 @@ export interface operations {
             };
         };
     };
+    list_logins: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Login"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_other_logins: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Signed out, and their sockets closed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_login: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Signed out, and its sockets closed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_looking: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Looking"];
+            };
+        };
+        responses: {
+            /** @description Noted */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_notifications: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description As they stand */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Notifications"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_notification_preferences: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NotificationPreferences"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_ntfy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewNtfy"];
+            };
+        };
+        responses: {
+            /** @description Stored. Its address and token are never read back */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Channel"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    offer_pairing: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The link */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OneTimeLink"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    withdraw_pairing: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description There is none any more */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_password: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordChange"];
+            };
+        };
+        responses: {
+            /** @description Changed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_preferences: {
         parameters: {
             query?: never;
@@ -4311,6 +6652,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Choices"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_push_subscription: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewPushSubscription"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Channel"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_quota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The quota */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Quota"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
@@ -4376,6 +6779,69 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    connect_sso: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Where to go */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SsoRedirect"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_people: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Colleague"];
+                };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
             default: {
@@ -5267,6 +7733,410 @@ export interface operations {
             };
         };
     };
+    list_service_accounts: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ServiceAccount"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_service_account: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewServiceAccount"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ServiceAccount"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_service_approvers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Approvers"];
+            };
+        };
+        responses: {
+            /** @description The account */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ServiceAccount"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_service_variables: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Variable"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_service_variable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["VariableValue"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_service_variable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_service_git_profile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The profile */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GitProfile"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_service_git_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewGitToken"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_service_git_token: {
+        parameters: {
+            query: {
+                origin: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_service_tokens: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ApiToken"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_service_token: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewToken"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreatedToken"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_service_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                token_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Revoked, and its sockets closed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_setup: {
         parameters: {
             query?: never;
@@ -5358,6 +8228,196 @@ export interface operations {
             };
         };
     };
+    list_team_variables: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Variable"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_team_variable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["VariableValue"];
+            };
+        };
+        responses: {
+            /** @description Stored */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_team_variable: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_team_limits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The limits */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Limits"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_team_limits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Limits"];
+            };
+        };
+        responses: {
+            /** @description Set */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_quotas: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, oldest user first */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Quota"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     save_team_role: {
         parameters: {
             query?: never;
@@ -5405,6 +8465,66 @@ export interface operations {
         requestBody?: never;
         responses: {
             /** @description Removed */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_sharing_policy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The policy */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SharingPolicy"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_sharing_policy: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SharingPolicy"];
+            };
+        };
+        responses: {
+            /** @description Set */
             204: {
                 headers: {
                     [name: string]: unknown;
@@ -5661,6 +8781,344 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["User"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_user_files: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Deleted */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    set_user_limits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Limits"];
+            };
+        };
+        responses: {
+            /** @description Set */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    issue_reset: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The link */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OneTimeLink"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_webhooks: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Webhook"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_webhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A retry with the same key and body, within 48 hours, answers with what the first call created. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewWebhook"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookWithSecret"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    remove_webhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Removed, with its queue and its log */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_webhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WebhookChange"];
+            };
+        };
+        responses: {
+            /** @description Changed */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Webhook"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_deliveries: {
+        parameters: {
+            query?: {
+                status?: components["schemas"]["DeliveryStatus"];
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_DeliveryRecord"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    replace_webhook_secret: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Replaced */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookWithSecret"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    test_webhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description How its one attempt went */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryRecord"];
+                };
+            };
+            /** @description It is still queued */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryRecord"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */

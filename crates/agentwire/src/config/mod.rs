@@ -1,7 +1,10 @@
 //! Settings as the operator writes them: defaults < `config.yaml` < `AGENTWIRE_SECTION__KEY` < flags.
 
+mod acme;
 mod load;
+mod notifications;
 mod resolve;
+mod sso;
 
 use std::path::PathBuf;
 
@@ -21,6 +24,7 @@ pub struct Config {
     database: Database,
     auth: Auth,
     permissions: Permissions,
+    notifications: notifications::Section,
     sandbox: Sandbox,
     agent: AgentConfig,
     portal: Portal,
@@ -40,6 +44,7 @@ struct Server {
 struct Tls {
     cert_file: Option<PathBuf>,
     key_file: Option<PathBuf>,
+    acme: acme::Section,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +57,7 @@ struct Database {
 #[serde(default)]
 struct Auth {
     access_token_seconds: Option<u32>,
+    oidc: sso::Section,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -63,6 +63,9 @@ impl Config {
             (None, None) => None,
             _ => bail!("set both tls.cert_file and tls.key_file, or neither"),
         };
+        let public_url = self.server.public_url.as_deref().map(public_url).transpose()?;
+        let acme = self.tls.acme.resolve(public_url.as_ref())?;
+        ensure!(certificate.is_none() || acme.is_none(), "set tls.acme or tls.cert_file, not both");
         let first_admin = match (variable("AGENTWIRE_ADMIN_EMAIL"), variable("AGENTWIRE_ADMIN_PASSWORD")) {
             (Some(email), Some(password)) => Some(FirstAdmin { email, password }),
             (None, None) => None,
@@ -84,14 +87,16 @@ impl Config {
             agent: self.agent.clone(),
             consent,
             listen: listen.map_or_else(|| self.listen_address(), Ok)?,
-            public_url: self.server.public_url.as_deref().map(public_url).transpose()?,
+            public_url,
             trusted_proxies: self
                 .server
                 .trusted_proxies
                 .iter()
-                .map(|text| proxy(text))
+                .map(|text| network("server.trusted_proxies", text))
                 .collect::<anyhow::Result<_>>()?,
             certificate,
+            acme,
+            oidc: self.auth.oidc.resolve()?,
             database_url: variable("DATABASE_URL"),
             database_bin_dir: self.database.bin_dir.as_deref().map(absolute).transpose()?,
             first_admin,
@@ -105,14 +110,11 @@ impl Config {
                 self.permissions.timeout,
                 DEFAULT_PERMISSION_TIMEOUT_SECONDS,
             )?,
+            notifications: self.notifications.resolve()?,
             team_patterns: self.team_patterns()?,
             passed_variables: self.passed_variables()?,
             portal: portal::asset,
         })
-    }
-
-    pub fn portal_url(&self) -> Option<String> {
-        self.portal.url.clone()
     }
 
     fn listen_address(&self) -> anyhow::Result<SocketAddr> {
@@ -142,7 +144,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 /// No shell expands the `~` in a config file.
-fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
+pub(super) fn absolute(path: &Path) -> anyhow::Result<PathBuf> {
     match path.strip_prefix("~") {
         Ok(rest) => Ok(env::home_dir().context("HOME is not set; give an absolute path with --data-dir")?.join(rest)),
         Err(_) => path::absolute(path).with_context(|| format!("`{}` is not a usable path", path.display())),
@@ -170,7 +172,7 @@ fn public_url(text: &str) -> anyhow::Result<Url> {
     })
 }
 
-fn proxy(text: &str) -> anyhow::Result<IpNet> {
+pub(super) fn network(setting: &str, text: &str) -> anyhow::Result<IpNet> {
     let network = text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
-    network.with_context(|| format!("server.trusted_proxies: `{text}` is not an address or a network like 10.0.0.0/8"))
+    network.with_context(|| format!("{setting}: `{text}` is not an address or a network like 10.0.0.0/8"))
 }

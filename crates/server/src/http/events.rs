@@ -74,9 +74,9 @@ async fn describe(app: &App, by: &Authorized<ReadEvents>, notice: Option<Notice>
         return Ok(Some(EventBody::Snapshot(Snapshot { instances, projects, permissions })));
     };
     Ok(match kind {
-        Kind::Approvers | Kind::Credentials => None,
+        Kind::Approvers | Kind::Limits | Kind::Credentials | Kind::Queued => None,
         Kind::Said => sayings::find(db, by, id).await?.map(EventBody::InstanceSaid),
-        Kind::Instance => Some(match instances::find(db, by, id).await? {
+        Kind::Instance => Some(match instances::find(db, by, id).await?.and_then(|row| by.admit(row)) {
             Some(row) => EventBody::InstanceUpdated(Box::new(row.into())),
             None => EventBody::InstanceDeleted(Deleted { id }),
         }),

@@ -7,31 +7,42 @@ mod classifier;
 mod conversation;
 mod cookies;
 mod csv;
+mod devices;
 mod edge;
 mod events;
+mod external;
 mod extract;
 mod files;
 mod git_profile;
 mod handles;
 mod instances;
+mod limits;
+mod links;
+mod notifications;
 pub mod openapi;
+mod passwords;
 mod permissions;
 mod portal;
 mod prices;
 mod problem;
+mod progress;
 mod projects;
 mod review;
 mod roles;
 mod rules;
 mod say;
+mod service_accounts;
+mod shares;
 mod sign_in;
 mod socket;
+mod sso;
 mod system;
 mod terminal;
 mod tokens;
 mod usage;
 mod users;
 mod waiting;
+mod webhooks;
 
 use axum::{
     Router,
@@ -62,13 +73,21 @@ fn api() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .merge(system::routes())
         .merge(sign_in::routes())
+        .merge(sso::routes())
+        .merge(passwords::routes())
+        .merge(devices::routes())
         .merge(account::routes())
         .merge(classifier::routes())
+        .merge(progress::routes())
         .merge(tokens::routes())
         .merge(users::routes())
         .merge(agents::routes())
         .merge(roles::routes())
         .merge(instances::routes())
+        .merge(external::routes())
+        .merge(shares::routes())
+        .merge(service_accounts::routes())
+        .merge(limits::routes())
         .merge(conversation::routes())
         .merge(usage::routes())
         .merge(prices::routes())
@@ -82,6 +101,8 @@ fn api() -> OpenApiRouter<App> {
         .merge(audit::routes())
         .merge(events::routes())
         .merge(say::routes())
+        .merge(notifications::routes())
+        .merge(webhooks::routes())
 }
 
 pub fn router(app: App) -> Router {

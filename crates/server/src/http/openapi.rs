@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agentwire_protocol::{api::Problem, terminal::ClientMessage};
+use agentwire_protocol::{api::{Problem, PushMessage}, terminal::ClientMessage};
 use axum::{
     Router,
     extract::State,
@@ -31,7 +31,7 @@ use crate::{
 #[derive(OpenApi)]
 #[openapi(
     info(title = "AgentWire", description = "Run coding agents, watch their terminals, and approve what they do."),
-    components(schemas(Problem, ClientMessage)),
+    components(schemas(Problem, PushMessage, ClientMessage)),
     security(("bearer" = []), ("access_cookie" = []))
 )]
 struct Base;

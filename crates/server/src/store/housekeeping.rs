@@ -2,7 +2,7 @@
 
 use sqlx::PgPool;
 
-use super::{Lock, audit_log, lock};
+use super::{Lock, audit_log, deliveries, lock};
 use crate::error::Result;
 
 /// Twice the longest life of a permission request, so that a retry can always rejoin one.
@@ -20,5 +20,6 @@ pub async fn sweep(db: &PgPool) -> Result<()> {
     .execute(&mut *transaction)
     .await?;
     transaction.commit().await?;
+    deliveries::remove_expired(db).await?;
     audit_log::remove_expired(db).await
 }

@@ -4,25 +4,38 @@ pub mod audit;
 pub mod audit_log;
 pub mod classifier;
 pub mod credentials;
+pub mod deliveries;
+pub mod delivery_log;
 pub mod drafts;
 pub mod endings;
 pub mod git_tokens;
 pub mod housekeeping;
 pub mod idempotency;
+pub mod identities;
 pub mod instances;
+pub mod limits;
 pub mod links;
 pub mod logins;
+pub mod news;
+pub mod notifications;
+pub mod offboarding;
+pub mod passwords;
+pub mod patrol;
 pub mod permissions;
 pub mod prices;
+pub mod progress;
 pub mod projects;
 pub mod responses;
 pub mod roles;
 pub mod rules;
 pub mod sayings;
+pub mod service_accounts;
+pub mod shares;
 pub mod tokens;
 pub mod usage;
 pub mod users;
 pub mod variables;
+pub mod webhooks;
 
 use std::str::FromStr;
 
@@ -39,6 +52,12 @@ use crate::error::{Error, Result};
 /// A text column that holds one of an enum's words.
 #[derive(Clone, Copy, Debug)]
 pub struct Word<T>(pub T);
+
+impl<T> From<T> for Word<T> {
+    fn from(word: T) -> Self {
+        Self(word)
+    }
+}
 
 impl<T> Type<Postgres> for Word<T> {
     fn type_info() -> PgTypeInfo {
@@ -101,6 +120,8 @@ enum Lock {
     Accounts = 0x6177_0001,
     Expiry = 0x6177_0002,
     Housekeeping = 0x6177_0003,
+    Caps = 0x6177_0011,
+    Silence = 0x6177_0012,
 }
 
 async fn lock(transaction: &mut PgConnection, lock: Lock) -> Result<()> {
