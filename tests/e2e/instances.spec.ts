@@ -88,7 +88,7 @@ test("the environment is built, with the user's stored variables", async ({ user
     HOME: "/home/agent",
     LANG: "C.UTF-8",
     LOGNAME: "agent",
-    PATH: expect.stringMatching(/^[^:]+\/node_modules\/\.bin:/),
+    PATH: expect.stringMatching(/^\/agentwire\/run\/bin:[^:]+\/node_modules\/\.bin:/),
     PROMPT_COMMAND: expect.any(String),
     PS0: expect.any(String),
     SHELL: "/bin/bash",

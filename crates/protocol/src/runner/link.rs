@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Report, UsageBatch};
 use crate::{
-    api::Timestamp,
+    api::{PermissionRequest, RequestStatus, Timestamp},
     tool::{QuestionAnswer, ToolCall},
 };
 
@@ -25,8 +25,8 @@ pub enum FromRunner {
     AnsweredInTerminal { ask: Uuid, granted: bool },
     /// Kept, on disk, until [`ToRunner::Noted`] names the batch. The next one comes only then.
     Usage(UsageBatch),
-    /// The user's `patterns.yaml`, or why it cannot be read. It comes first, and again whenever it has changed.
-    Patterns { text: Result<String, String> },
+    /// It comes first, and again whenever it has changed.
+    Patterns(PatternsFile),
     /// Ends what a new link is sent first. Any other instance has ended, and any other ask was withdrawn.
     Synced { live_instances: Vec<Uuid>, waiting_asks: Vec<Uuid> },
     #[serde(other)]
@@ -41,6 +41,9 @@ pub struct Ask {
     pub call: ToolCall,
     /// The runner denies the call by itself at this time.
     pub expires_at: Timestamp,
+    /// Rather than hold it for its owner, the answer may be [`ToRunner::Deferred`].
+    #[serde(default)]
+    pub may_defer: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,6 +61,10 @@ pub enum ToRunner {
     Pending {
         ask: Uuid,
     },
+    /// Nothing was stored. The agent opens its own dialog, and the call is asked again while that is up.
+    Deferred {
+        ask: Uuid,
+    },
     /// Nothing was stored. The ask comes again once its searches have been checked for these globs.
     LookFor {
         ask: Uuid,
@@ -72,4 +79,42 @@ pub enum ToRunner {
     },
     #[serde(other)]
     Unknown,
+}
+
+/// One reading of the user's `patterns.yaml`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PatternsFile {
+    /// Stays the same while the runner lives, and `revision` grows.
+    pub reader: Uuid,
+    pub revision: u64,
+    /// Or why it cannot be read.
+    pub text: Result<String, String>,
+}
+
+/// A line for a shell. It does not travel over the link, so it brings the patterns that hold for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExaminedLine {
+    pub call: ToolCall,
+    pub patterns: Option<PatternsFile>,
+}
+
+impl From<PermissionRequest> for ToRunner {
+    fn from(request: PermissionRequest) -> Self {
+        let person = request.decided_by.map(|person| person.name);
+        let who = person.or(request.rule).unwrap_or_else(|| "AgentWire".to_owned());
+        let (granted, reason) = explain(request.status, &who, request.reason.as_deref());
+        Self::Verdict { ask: request.id, granted, reason, answers: request.answers }
+    }
+}
+
+/// Whether the call may run, and what its model is told.
+pub fn explain(status: RequestStatus, who: &str, reason: Option<&str>) -> (bool, String) {
+    let explanation = match (status, reason) {
+        (RequestStatus::Granted, _) => format!("Allowed by {who}."),
+        (RequestStatus::Denied, Some(reason)) => format!("Denied by {who}: {reason}"),
+        (RequestStatus::Denied, None) => format!("Denied by {who}."),
+        (RequestStatus::Expired, _) => "Nobody approved this call before its request expired.".to_owned(),
+        (RequestStatus::Cancelled | RequestStatus::Pending, _) => "The request for this call was cancelled.".to_owned(),
+    };
+    (status == RequestStatus::Granted, explanation)
 }

@@ -55,10 +55,12 @@ pub enum Call {
     Start(Box<StartSpec>),
     /// [`crate::api::PromptReceipt`].
     Prompt { instance: Uuid, text: String },
-    /// [`crate::tool::ToolCall`]: a line for a shell instance, with its paths resolved. It is not run.
+    /// [`ExaminedLine`]: a line for a shell instance, with its paths resolved. It is not run.
     ExamineLine { instance: Uuid, line: String },
     /// [`Report`], once the agent has been told.
     Interrupt { instance: Uuid },
+    /// `Duration`: how long the instance has had no work and no key.
+    IdleTime { instance: Uuid },
     /// `String`: the last lines of history and screen, also for an ended instance.
     Output { instance: Uuid, lines: usize },
     /// [`crate::api::Transcript`], also for an ended instance.
@@ -73,8 +75,14 @@ pub enum Call {
     Git(Box<GitCall>),
     /// `()`, then a `()` whenever a worktree may be on another branch than the server knows.
     WatchBranches,
+    /// `()`, then the chunks of a [`crate::forward`]ed connection to this port of the runner's loopback.
+    Forward { port: u16 },
+    /// [`crate::api::RunnerFacts`].
+    Facts,
     /// `()`, once every instance has stopped and its report is saved. Then the runner exits.
     Shutdown,
+    /// Deletes all of the user's files: `false` now and then while it lasts, then `true`. Then the runner exits.
+    Erase,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

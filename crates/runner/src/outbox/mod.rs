@@ -14,7 +14,7 @@ use std::{
 };
 
 use agentwire_agents::Verdict;
-use agentwire_protocol::runner::{Ask, FromRunner, Report, ToRunner, UsageBatch, wire::Frame};
+use agentwire_protocol::runner::{Ask, FromRunner, PatternsFile, Report, ToRunner, UsageBatch, wire::Frame};
 pub use link::serve_link;
 use tokio::sync::watch;
 use uuid::Uuid;
@@ -56,6 +56,7 @@ pub enum Progress {
     Pending,
     /// The server wants it again, once searches have been checked for these globs.
     LookFor(Vec<String>),
+    Deferred,
     Settled(Verdict),
     Withdrawn,
 }
@@ -80,8 +81,8 @@ impl Outbox {
         });
     }
 
-    pub fn patterns(&self, text: Result<String, String>) {
-        self.change(|held| held.patterns = Some(Arc::new(FromRunner::Patterns { text })));
+    pub fn patterns(&self, file: PatternsFile) {
+        self.change(|held| held.patterns = Some(Arc::new(FromRunner::Patterns(file))));
     }
 
     pub fn forget(&self, instance: Uuid) {
@@ -128,6 +129,7 @@ impl Outbox {
                 self.change(|held| held.notices.remove(&id));
             }
             ToRunner::Pending { ask } => advance(&held.asks.get(&ask)?.progress, Progress::Pending),
+            ToRunner::Deferred { ask } => advance(&held.asks.get(&ask)?.progress, Progress::Deferred),
             ToRunner::LookFor { ask, globs } => advance(&held.asks.get(&ask)?.progress, Progress::LookFor(globs)),
             ToRunner::Verdict { ask, granted, reason, answers } => {
                 advance(&held.asks.get(&ask)?.progress, Progress::Settled(Verdict { granted, reason, answers }));

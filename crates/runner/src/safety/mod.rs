@@ -13,7 +13,7 @@ use std::{
 };
 
 use agentwire_protocol::{
-    runner::{Answer, Variables},
+    runner::{Answer, ExaminedLine, Variables},
     tool::ToolCall,
 };
 use uuid::Uuid;
@@ -34,7 +34,7 @@ const HOOKS_DIRECTORY: &str = ".agentwire/hooks";
 pub struct Safety {
     /// What the server last asked searches to look for.
     looked_for: Mutex<Vec<String>>,
-    patterns: Mutex<Option<patterns::Stamp>>,
+    patterns: Mutex<Option<patterns::Reading>>,
 }
 
 /// Where an instance works, and the variables that the user's scripts get for it.
@@ -62,7 +62,7 @@ impl Runner {
     ) -> io::Result<ToolCall> {
         let (runner, worktree) = (self.clone(), instance.workplace.worktree.clone());
         let (mut call, scripts) = off_thread(move || {
-            let root = PathBuf::from(format!("/proc/{process}/root"));
+            let root = runner.machine.root_of(process);
             let looked_for = lock(&runner.safety.looked_for).clone();
             runner.refresh_patterns();
             call.resolved_paths = named.and_then(|named| resolve_all(&root, &named));
@@ -76,19 +76,20 @@ impl Runner {
     }
 
     /// A line for a shell instance, as a call that would run where that shell now is.
-    pub async fn examine_line(self: &Arc<Self>, instance: Uuid, line: &str) -> Answer<ToolCall> {
+    pub async fn examine_line(self: &Arc<Self>, instance: Uuid, line: &str) -> Answer<ExaminedLine> {
         let instance = self.instances.running(instance)?;
         let (runner, root) = (self.clone(), instance.root);
         let examined = async {
             let (shell, cwd) = off_thread(move || {
                 let cwd = |shell| Some((shell, fs::read_link(format!("/proc/{shell}/cwd")).ok()?));
-                Ok(runner.boot.command_of(root).and_then(cwd).unzip())
+                Ok(runner.machine.command_of(root).and_then(cwd).unzip())
             })
             .await?;
             // A shell that is still starting sees the home as the runner does.
             let call = ToolCall::shell(line, Some(cwd.unwrap_or_else(|| instance.workplace.worktree.clone())));
             self.examine(&instance, shell.unwrap_or_else(std::process::id), call, Some(Vec::new())).await
         };
-        examined.await.map_err(|error| failed("check the command", error))
+        let call = examined.await.map_err(|error| failed("check the command", error))?;
+        Ok(ExaminedLine { call, patterns: lock(&self.safety.patterns).as_ref().map(|known| known.file.clone()) })
     }
 }

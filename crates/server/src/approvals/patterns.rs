@@ -5,18 +5,22 @@ use std::{
     sync::{Arc, Mutex, MutexGuard},
 };
 
-use agentwire_policy::{PATTERNS_FILE, RuleError, RuleSet, Source};
+use agentwire_policy::RuleSet;
+use agentwire_protocol::runner::PatternsFile;
 use tokio::task::spawn_blocking;
 use uuid::Uuid;
 
-use crate::{
-    authorize::{Owner, RunnerOf},
-    error::Result,
-};
+use crate::{authorize::Owner, error::Result};
 
 pub struct Patterns {
     team: Option<Arc<RuleSet>>,
-    users: Mutex<HashMap<Uuid, Arc<RuleSet>>>,
+    users: Mutex<HashMap<Uuid, Compiled>>,
+}
+
+struct Compiled {
+    reader: Uuid,
+    revision: u64,
+    rules: Arc<RuleSet>,
 }
 
 impl Patterns {
@@ -25,23 +29,28 @@ impl Patterns {
     }
 
     pub fn of(&self, user: Uuid) -> impl Iterator<Item = Arc<RuleSet>> + use<> {
-        self.team.clone().into_iter().chain(self.users().get(&user).cloned())
+        self.team.clone().into_iter().chain(self.users().get(&user).map(|known| known.rules.clone()))
     }
 
-    /// A file that is broken or unreadable denies all of its user's calls, and each denial says why.
-    pub async fn replace(&self, runner: RunnerOf, text: Result<String, String>) -> Result<()> {
-        let compile = move || {
-            let name = format!("~/.agentwire/{PATTERNS_FILE}");
-            let text = text.map_err(|cause| RuleError(format!("{name}: {cause:.200}")));
-            let rules = text.and_then(|text| RuleSet::from_patterns(Source::User, &name, &text));
-            rules.unwrap_or_else(|error| RuleSet::broken(Source::User, &error))
+    pub async fn replace(&self, owner: &impl Owner, file: PatternsFile) -> Result<()> {
+        let (user, PatternsFile { reader, revision, text }) = (owner.owner_id(), file);
+        // The link and a shell's line both bring it, in any order.
+        let is_news = |users: &HashMap<Uuid, Compiled>| {
+            users.get(&user).is_none_or(|known| known.reader != reader || known.revision < revision)
         };
+        if !is_news(&self.users()) {
+            return Ok(());
+        }
+        let compile = move || RuleSet::of_user(text);
         let rules = Arc::new(spawn_blocking(compile).await?);
-        self.users().insert(runner.owner_id(), rules);
+        let mut users = self.users();
+        if is_news(&users) {
+            users.insert(user, Compiled { reader, revision, rules });
+        }
         Ok(())
     }
 
-    fn users(&self) -> MutexGuard<'_, HashMap<Uuid, Arc<RuleSet>>> {
+    fn users(&self) -> MutexGuard<'_, HashMap<Uuid, Compiled>> {
         self.users.lock().expect("nothing panics while it holds the patterns")
     }
 }

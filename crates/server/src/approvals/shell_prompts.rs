@@ -6,7 +6,7 @@
 use agentwire_policy::ASKED_BY_DEFAULT;
 use agentwire_protocol::{
     api::{Effect, RequestSource, RequestStatus, Ruling},
-    runner::Call,
+    runner::{Call, ExaminedLine},
     tool::ToolCall,
 };
 use chrono::{TimeDelta, Utc};
@@ -15,7 +15,7 @@ use uuid::Uuid;
 use super::{Raised, context, outcome, raise};
 use crate::{
     app::App,
-    authorize::{Authorized, DriveInstances, OnInstance},
+    authorize::{Authorized, DriveInstances, OnInstance, Owner, SteerInstances},
     error::{Code, Error, Result},
     runners,
     store::{instances::InstanceRow, permissions},
@@ -25,11 +25,14 @@ use crate::{
 const MAX_WAIT_SECONDS: u32 = 300;
 
 /// Returns once the line may be typed.
-pub async fn check(app: &App, on: &OnInstance<DriveInstances>, line: &str) -> Result<()> {
-    let (by, instance) = (on.by(), on.row());
-    let call: ToolCall =
-        runners::call(app, by, Call::ExamineLine { instance: instance.id, line: line.to_owned() }).await?;
-    if objection(app, by, Some(instance), &call).await?.is_none() {
+pub async fn check(app: &App, on: &OnInstance<SteerInstances>, line: &str) -> Result<()> {
+    let instance = on.row();
+    let ExaminedLine { call, patterns } =
+        runners::call(app, on, Call::ExamineLine { instance: instance.id, line: line.to_owned() }).await?;
+    if let Some(patterns) = patterns {
+        app.policies.patterns.replace(on, patterns).await?;
+    }
+    if objection(app, on, Some(instance), &call).await?.is_none() {
         return Ok(());
     }
     let seconds = MAX_WAIT_SECONDS.min(app.settings.permission_timeout_seconds);
@@ -39,12 +42,14 @@ pub async fn check(app: &App, on: &OnInstance<DriveInstances>, line: &str) -> Re
         source: RequestSource::Api,
         call: &call,
         expires_at: Utc::now() + TimeDelta::seconds(seconds.into()),
-        address: by.caller().address(),
+        address: on.by().caller().address(),
+        external: None,
     };
-    let id = raise(app, by, raised, None).await?.ok_or_else(permissions::instance_ended)?;
-    let request = outcome(app, by, id).await?;
+    let id = raise(app, on, raised, None).await?.ok_or_else(permissions::instance_ended)?;
+    let request = outcome(app, on, id).await?;
     if request.status == RequestStatus::Granted {
-        return Ok(());
+        // A share may have ended meanwhile.
+        return on.reload(app).await.map(drop);
     }
     let who = request.decided_by.map(|person| person.name).or(request.rule);
     let (who, why) = (who.map(|who| format!(" by {who}")), request.reason.map(|reason| format!(" {reason}")));
@@ -60,11 +65,11 @@ pub async fn check_first(app: &App, by: &Authorized<DriveInstances>, line: &str)
 
 async fn objection(
     app: &App,
-    by: &Authorized<DriveInstances>,
+    owner: &impl Owner,
     instance: Option<&InstanceRow>,
     call: &ToolCall,
 ) -> Result<Option<Ruling>> {
-    let sets = app.policies.current(app, by).await?.rules(instance);
+    let sets = app.policies.current(app, owner).await?.rules(instance);
     let rules: Vec<_> = sets.iter().map(|set| &**set).collect();
     let mut context = context(instance);
     context.worktree = context.worktree.or(call.cwd.as_deref());

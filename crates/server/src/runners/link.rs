@@ -101,7 +101,7 @@ impl Link {
                 unless_hopeless(responses::record(db, self.runner, &batch).await, batch.instance)?;
                 self.send(ToRunner::Noted { id: batch.id }).await
             }
-            FromRunner::Patterns { text } => self.app.policies.patterns.replace(self.runner, text).await,
+            FromRunner::Patterns(file) => self.app.policies.patterns.replace(&self.runner, file).await,
             FromRunner::Unknown => Ok(()),
         }
     }
