@@ -5,7 +5,7 @@ TEST_AGENTS := tests/agents/node_modules/.package-lock.json
 PORTAL := web/dist/index.html
 PORTAL_SOURCES := $(shell find web -name dist -prune -o -name node_modules -prune -o -type f -print)
 
-.PHONY: run demo test test-agents lint bench debug release setup
+.PHONY: screenshots run demo test test-agents lint bench debug release setup
 
 run: release
 	target/release/agentwire agents install claude
@@ -13,6 +13,10 @@ run: release
 
 demo: debug $(TEST_AGENTS)
 	@scripts/without-agents node --import tsx tests/demo/main.ts
+
+screenshots: debug $(TEST_AGENTS)
+	@scripts/setup test
+	scripts/e2e --project=screenshots
 
 test: debug $(TEST_AGENTS)
 	@scripts/setup test
