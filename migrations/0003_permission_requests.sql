@@ -40,11 +40,12 @@ CREATE INDEX permission_requests_owner ON permission_requests (owner_id, id);
 CREATE INDEX permission_requests_instance ON permission_requests (instance_id, id);
 CREATE INDEX permission_requests_pending ON permission_requests (owner_id, id) INCLUDE (details_bytes)
     WHERE status = 'pending';
+CREATE INDEX permission_requests_asked ON permission_requests (owner_id, id) WHERE asked_by_rule IS NOT NULL;
 CREATE INDEX permission_requests_deadline ON permission_requests (expires_at) WHERE status = 'pending';
 CREATE INDEX permission_requests_for_approvers ON permission_requests (id) WHERE other_approver;
 
 -- Who may approve what an owner may not.
-CREATE VIEW approvers AS SELECT id FROM users WHERE admin AND NOT disabled AND password_hash IS NOT NULL;
+CREATE VIEW approvers AS SELECT id FROM users WHERE admin AND NOT disabled AND (has_password OR has_sso);
 
 CREATE FUNCTION approver_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -55,7 +56,7 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER admin_added AFTER INSERT ON users FOR EACH ROW WHEN (NEW.admin) EXECUTE FUNCTION approver_changed();
-CREATE TRIGGER admin_changed AFTER UPDATE OF admin, disabled, password_hash ON users FOR EACH ROW
+CREATE TRIGGER admin_changed AFTER UPDATE OF admin, disabled, password_hash, oidc_subject ON users FOR EACH ROW
     WHEN (OLD.admin OR NEW.admin) EXECUTE FUNCTION approver_changed();
 
 CREATE FUNCTION settle_request() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -15,22 +15,49 @@ CREATE TABLE service_approvers (
 );
 CREATE INDEX service_approvers_user ON service_approvers (user_id, account_id);
 
--- What people other than its owner may do with an instance: the one place that says so.
 -- Nobody can type blind, so `drive` brings `view`, which stays while `drive` is switched off.
-CREATE VIEW guests AS
+CREATE VIEW shares_in_force AS
     SELECT instance_id, user_id, rights && '{view, drive}' AS may_view, 'approve' = ANY(rights) AS may_approve,
            'drive' = ANY(rights) AND (SELECT drive_sharing FROM team) AS may_drive
-    FROM shares
+    FROM shares;
+
+-- What people other than its owner may do with an instance.
+CREATE VIEW guests AS
+    SELECT * FROM shares_in_force
     UNION ALL
     SELECT instances.id, user_id, true, true, false FROM service_approvers JOIN instances ON owner_id = account_id;
+
+CREATE FUNCTION rights_over(instance uuid, owner uuid, person uuid) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF person = owner THEN
+        RETURN '{view, approve, drive, stop, own}';
+    END IF;
+    RETURN (SELECT array_remove(ARRAY[CASE WHEN bool_or(may_view) THEN 'view' END,
+                                      CASE WHEN bool_or(may_approve) THEN 'approve' END,
+                                      CASE WHEN bool_or(may_drive) THEN 'drive' END,
+                                      CASE WHEN bool_or(may_drive) THEN 'stop' END], NULL)
+            FROM guests WHERE instance_id = instance AND user_id = person);
+END $$;
+
+CREATE VIEW known_instances AS
+    SELECT id AS instance_id, owner_id AS user_id FROM instances
+    UNION ALL
+    SELECT instance_id, user_id FROM guests;
+
+-- Guests see the requests that waited for a person. What policy settled is the conversation, which `approve` lacks.
+CREATE VIEW guest_requests AS
+    SELECT asked.id AS request_id, user_id, may_approve
+    FROM shares_in_force JOIN permission_requests asked USING (instance_id) WHERE asked_by_rule IS NOT NULL
+    UNION ALL
+    SELECT asked.id, user_id, true
+    FROM service_approvers JOIN permission_requests asked ON owner_id = account_id WHERE asked_by_rule IS NOT NULL;
 
 -- Everyone who may decide a request. Its owner can always deny it.
 CREATE FUNCTION request_approvers(request uuid) RETURNS SETOF uuid LANGUAGE sql STABLE AS $$
     SELECT users.id
     FROM permission_requests asked,
          LATERAL (SELECT asked.owner_id
-                  UNION SELECT user_id FROM guests WHERE instance_id = asked.instance_id AND may_approve
-                  UNION SELECT user_id FROM service_approvers WHERE account_id = asked.owner_id
+                  UNION SELECT user_id FROM guest_requests WHERE request_id = asked.id AND may_approve
                   UNION SELECT id FROM approvers WHERE asked.other_approver) deciders (id)
          JOIN users ON users.id = deciders.id
     WHERE asked.id = request AND NOT users.disabled
@@ -49,8 +76,7 @@ CREATE TRIGGER guests AFTER INSERT OR UPDATE ON instances FOR EACH ROW EXECUTE F
 CREATE FUNCTION tell_guests_of_request() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM wake_servers(CASE NEW.status WHEN 'pending' THEN 'requested' ELSE 'settled' END, NEW.id, user_id)
-    FROM (SELECT user_id FROM guests WHERE instance_id = NEW.instance_id
-          UNION SELECT user_id FROM service_approvers WHERE account_id = NEW.owner_id) told;
+    FROM guest_requests WHERE request_id = NEW.id;
     RETURN NULL;
 END $$;
 CREATE TRIGGER guests_of_new AFTER INSERT ON permission_requests FOR EACH ROW WHEN (NEW.status = 'pending')

@@ -14,7 +14,7 @@ function expectSuccess({ status, text }: Answer): void {
 /** Checks the answer to someone who may make the call, and says whether it was made. */
 function expectAdmitted(name: string, answer: Answer): boolean {
   const declined = OPERATIONS[name]?.declined;
-  if (declined) expectProblem(answer, 409, declined);
+  if (declined) expectProblem(answer, [409, 422], declined);
   else expectSuccess(answer);
   return !declined;
 }
@@ -39,7 +39,7 @@ test("every operation is tried by nobody, by another user and by its owner", asy
   const [nobody, admin] = [server.client(), await server.admin()];
   let world = await furnish(server, user);
 
-  for (const [name, { access, call, unlock, socket }] of entries) {
+  for (const [name, { access, scopes, namesEveryone, call, unlock, socket }] of entries) {
     await test.step(name, async () => {
       const valid = call?.(world) ?? {};
       const state = async () => [await holdings(world.owner), (await admin.send("GET", "/api/users")).json];
@@ -47,19 +47,21 @@ test("every operation is tried by nobody, by another user and by its owner", asy
 
       const anonymous = await perform(nobody, name, valid);
       const stranger = await perform(await server.signIn(other.email, other.password), name, valid);
-      if (access === "public") expectSuccess(anonymous);
+      if (access === "public") expectAdmitted(name, anonymous);
       else expectProblem(anonymous, access === "secret" ? [401, 403, 409] : 401);
-      if (access === "public" || access === "own") expectSuccess(stranger);
+      if (access === "public" || access === "own") expectAdmitted(name, stranger);
       if (access === "secret") expectProblem(stranger, anonymous.status);
       if (access === "admin") expectProblem(stranger, 403, /admin/);
       if (access === "owned") {
-        const asAdmin = await perform(admin, name, valid);
-        expectProblem(asAdmin, 404);
+        // An admin knows of every instance, and of nothing else that is someone's own.
+        const namesInstance = name.includes("/api/instances/") || valid.json?.session !== undefined;
+        if (!scopes?.includes("admin")) expectProblem(await perform(admin, name, valid), namesInstance ? 403 : 404);
         // The stranger has put a variable or a role of that name by now, and deletes their own.
         expect(stranger.status).toBe(isNamed(valid.id) ? 204 : 404);
       }
       // A refusal may repeat the id that it was given.
-      if (access !== "owned") for (const answer of [anonymous, stranger]) expectNothingOf(world, answer);
+      if (access !== "owned" && !namesEveryone)
+        for (const answer of [anonymous, stranger]) expectNothingOf(world, answer);
       expect(await state(), "nothing has changed").toEqual(before);
 
       const key = await unlock?.(world, () => startServer({ admin: false }));

@@ -29,8 +29,8 @@ function* spoilBody(json: Record<string, unknown>, secret: boolean, required?: b
 }
 
 function* spoilParameter(name: string, place: string, query = "", freeText: string[] = []): Iterable<Spoiling> {
-  if (place === "path") {
-    for (const id of ["not-an-id!", "%00", "%ff", "x".repeat(5000)]) yield [{ id }, [400, 404, 422]];
+  if (place === "id" || place === "second") {
+    for (const junk of ["not-an-id!", "%00", "%ff", "x".repeat(5000)]) yield [{ [place]: junk }, [400, 404, 422]];
   }
   if (place === "query") {
     const others = query.split("&").filter((pair) => pair && !pair.startsWith(`${name}=`));
@@ -39,6 +39,12 @@ function* spoilParameter(name: string, place: string, query = "", freeText: stri
     }
   }
   if (place === "header") yield [{ headers: { [name]: "x".repeat(5000) } }, INVALID, new RegExp(name, "i")];
+}
+
+/** For a path's parameter, the field of a `Call` that holds it. */
+function placeOf(parameter: { name: string; in: string }, operation: string): string {
+  if (parameter.in !== "path") return parameter.in;
+  return operation.indexOf(`{${parameter.name}}`) === operation.indexOf("{") ? "id" : "second";
 }
 
 /** Reports every case that fails, not only the first. */
@@ -60,7 +66,7 @@ test("every body field and parameter of every operation refuses junk, and nothin
     const spoilings = [
       ...(valid.json ? spoilBody(valid.json, OPERATIONS[name]?.access === "secret", requestBody?.required) : []),
       ...parameters.flatMap((parameter) => [
-        ...spoilParameter(parameter.name, parameter.in, valid.query, OPERATIONS[name]?.freeText),
+        ...spoilParameter(parameter.name, placeOf(parameter, name), valid.query, OPERATIONS[name]?.freeText),
       ]),
     ];
     for (const [change, status, cause] of spoilings) {

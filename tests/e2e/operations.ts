@@ -11,11 +11,14 @@ import {
   secretOf,
   type User,
 } from "../harness/index.ts";
+import { ACCOUNT_OPERATIONS, type AccountWorld, furnishAccount } from "./operations-accounts.ts";
+import { ISOLATION_OPERATIONS } from "./operations-isolation.ts";
 import { furnishProjects, PROJECT_OPERATIONS, type ProjectWorld } from "./operations-projects.ts";
+import { furnishSharing, SHARING_OPERATIONS, type SharingWorld } from "./operations-sharing.ts";
 import { addRule, type Rule, starting } from "./rules.ts";
 
 /** What one user has, for a call to aim at. */
-export interface World extends ProjectWorld {
+export interface World extends AccountWorld, SharingWorld, ProjectWorld {
   server: Server;
   owner: User;
   instance: string;
@@ -26,8 +29,9 @@ export interface World extends ProjectWorld {
 }
 
 export interface Call {
-  /** The value of the path's one parameter. */
+  /** The value of the path's first parameter, and of its second. */
   id?: string;
+  second?: string;
   query?: string;
   json?: Record<string, unknown>;
   body?: string | Buffer;
@@ -40,12 +44,14 @@ export interface Operation {
    * the caller's own things, `owned` names one user's thing, and `admin` needs the admin flag.
    */
   access: "public" | "secret" | "own" | "owned" | "admin";
-  /** The scope that lets an API token make the call. With none, it takes a login. */
+  /** The scope that lets an API token make the call. With none, it takes a login. On `owned`, `admin` says that any admin may. */
   scopes?: Schemas["Scope"][];
   /** Whether an instance's token may make it, about that instance. */
   forInstance?: boolean;
   socket?: boolean;
-  /** The call passes every check of access, and is then a 409 for this reason. */
+  /** Its answer is the list of colleagues. */
+  namesEveryone?: boolean;
+  /** The call passes every check of access, and is then a 409 or 422 for this reason. */
   declined?: RegExp;
   /** Query parameters that take nearly any text. */
   freeText?: string[];
@@ -138,6 +144,7 @@ export const OPERATIONS: Record<string, Operation> = {
     scopes: ["instances"],
     call: () => ({ id: "claude", json: { name: `login ${++unique}` } }),
   },
+  "GET /api/me/first-steps": { access: "own" },
   "GET /api/me/classifier": { access: "own" },
   "PUT /api/me/classifier": { access: "own", call: () => ({ json: { classifier: "local" } }) },
 
@@ -163,11 +170,11 @@ export const OPERATIONS: Record<string, Operation> = {
     call: () => ({ json: { session_type: "bare" } }),
   },
 
-  "GET /api/instances": { access: "own", scopes: ["read", "instances"] },
+  "GET /api/instances": { access: "own", scopes: ["read", "instances", "admin"], freeText: ["name"] },
   "POST /api/instances": { access: "own", scopes: ["instances"], call: () => ({ json: { session_type: "bare" } }) },
-  "GET /api/instances/{id}": { access: "owned", scopes: ["read", "instances"], call: theInstance },
+  "GET /api/instances/{id}": { access: "owned", scopes: ["read", "instances", "admin"], call: theInstance },
   "DELETE /api/instances/{id}": { access: "owned", scopes: ["instances"], call: theStoppedInstance },
-  "POST /api/instances/{id}/stop": { access: "owned", scopes: ["instances"], call: theInstance },
+  "POST /api/instances/{id}/stop": { access: "owned", scopes: ["instances", "admin"], call: theInstance },
   "POST /api/instances/{id}/restart": { access: "owned", scopes: ["instances"], call: theStoppedInstance },
   "POST /api/instances/{id}/interrupt": { access: "owned", scopes: ["instances"], call: theInstance },
   "POST /api/instances/{id}/prompt": {
@@ -184,8 +191,8 @@ export const OPERATIONS: Record<string, Operation> = {
   "GET /api/instances/{id}/output": { access: "owned", scopes: ["read", "instances"], call: theInstance },
   "GET /api/instances/{id}/todos": { access: "owned", scopes: ["read", "instances"], call: theInstance },
   "GET /api/instances/{id}/transcript": { access: "owned", scopes: ["read", "instances"], call: theInstance },
-  "GET /api/instances/{id}/usage": { access: "owned", scopes: ["read", "instances"], call: theInstance },
-  "GET /api/instances/{id}/wait": { access: "owned", scopes: ["read", "instances"], call: theStoppedInstance },
+  "GET /api/instances/{id}/usage": { access: "owned", scopes: ["read", "instances", "admin"], call: theInstance },
+  "GET /api/instances/{id}/wait": { access: "owned", scopes: ["read", "instances", "admin"], call: theStoppedInstance },
   "GET /api/instances/{id}/terminal": {
     access: "owned",
     scopes: ["read", "instances"],
@@ -193,7 +200,10 @@ export const OPERATIONS: Record<string, Operation> = {
     call: theInstance,
   },
   "GET /api/events": { access: "own", scopes: ["read"], socket: true },
+  ...ACCOUNT_OPERATIONS,
+  ...ISOLATION_OPERATIONS,
   ...PROJECT_OPERATIONS,
+  ...SHARING_OPERATIONS,
 
   "POST /api/permissions/request": {
     access: "owned",
@@ -228,7 +238,9 @@ export async function furnish(server: Server, user: User): Promise<World> {
   const rule = await addRule(owner, RULE);
   const [request, token] = await Promise.all([owner.ask({ session: instance }), owner.createToken("read")]);
   return {
+    ...(await furnishAccount(owner)),
     ...(await furnishProjects(owner)),
+    ...(await furnishSharing(server, owner, stoppedInstance)),
     server,
     owner,
     instance,
@@ -241,7 +253,8 @@ export async function furnish(server: Server, user: User): Promise<World> {
 
 export function perform(client: Client, name: string, call: Call): Promise<Answer> {
   const [method = "", template = ""] = name.split(" ");
-  const path = template.replace(/\{\w+\}/, call.id ?? "") + (call.query ? `?${call.query}` : "");
+  const values = [call.id, call.second];
+  const path = template.replace(/\{\w+\}/g, () => values.shift() ?? "") + (call.query ? `?${call.query}` : "");
   return OPERATIONS[name]?.socket ? client.handshake(path, call.headers) : client.send(method, path, call);
 }
 

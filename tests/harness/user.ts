@@ -1,4 +1,4 @@
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { Client, type ClientOptions, ok, type Schemas } from "./client.ts";
 import { Shell } from "./shell.ts";
 import { until, untilText } from "./until.ts";
@@ -6,7 +6,8 @@ import { until, untilText } from "./until.ts";
 type Instance = Schemas["Instance"];
 
 /** Where a sandbox has its user's home. */
-const SANDBOX_HOME = "/home/agent";
+/** Without bubblewrap an instance sees the host's own path. */
+const SANDBOX_HOME = /^(\/home\/agent|.*\/homes\/[-0-9a-f]{36})/;
 
 export interface Account {
   id: string;
@@ -117,12 +118,14 @@ export class User extends Client implements Account {
 
   /** The host's path for an instance's working directory, or for a file in it. */
   hostPath(instance: Instance, ...file: string[]): string {
-    return join(this.home, relative(SANDBOX_HOME, instance.path), ...file);
+    return join(this.home, instance.path.replace(SANDBOX_HOME, ""), ...file);
   }
 
   async stopInstances(): Promise<void> {
     const { items } = await ok(this.api.GET("/api/instances"));
-    const live = items.filter(({ status }) => status === "starting" || status === "running");
+    const live = items.filter(
+      ({ owner_id, status }) => owner_id === this.id && ["starting", "running"].includes(status),
+    );
     await Promise.all(live.map(({ id }) => this.act(id, "stop")));
   }
 }

@@ -63,6 +63,7 @@ pub fn serve(stream: UnixStream, environment: Variables) -> io::Result<()> {
             channel.finish(removal::worktree(session, &project, &path, force))
         }
         Job::CopyDirectory { from, to } => channel.finish(disk::copy_tree(session, &from, &to)),
+        Job::MeasureHome => channel.finish(Ok(disk::usage(&session.home))),
         Job::UndoCopy { to } => channel.finish(disk::remove_tree(&to)),
         Job::Diff { of, only } => channel.finish(diff::describe(session, &of, only.as_deref())),
         Job::Patch { of } => channel.finish(diff::send_patch(session, channel, &of)),

@@ -9,7 +9,7 @@ mod pump;
 mod state;
 mod viewer;
 
-use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, sync::Arc, time::Instant};
 
 use agentwire_protocol::{
     runner::{Viewer, wire::Wire},
@@ -136,6 +136,12 @@ impl Terminal {
     /// The last lines of the history and the screen, without escapes.
     pub fn text(&self, lines: usize) -> String {
         self.0.lock().emulate(|emulator| emulator.text(lines))
+    }
+
+    /// When a viewer last typed, and when the program last printed. Both begin at the terminal's start.
+    pub fn last_used(&self) -> (Instant, Instant) {
+        let state = self.0.lock();
+        (state.typed_at, state.printed_at)
     }
 
     pub fn bracketed_paste(&self) -> bool {

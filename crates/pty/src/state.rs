@@ -5,6 +5,7 @@ use std::{
     io,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
 };
 
 use agentwire_protocol::api::Person;
@@ -49,6 +50,8 @@ pub(crate) struct State {
     next_viewer: ViewerId,
     /// The viewer who typed last, whose size the PTY has.
     pub typist: Option<ViewerId>,
+    pub typed_at: Instant,
+    pub printed_at: Instant,
     pub unsaved: bool,
     pub exit: Option<Exit>,
     /// Told when `input`, `unsaved` or `exit` changes in a way that someone may be waiting for.
@@ -79,6 +82,8 @@ impl Shared {
             seats: BTreeMap::new(),
             next_viewer: 0,
             typist: None,
+            typed_at: Instant::now(),
+            printed_at: Instant::now(),
             unsaved: false,
             exit,
             changed: changed.clone(),
@@ -126,6 +131,7 @@ impl State {
         self.emulate(|emulator| emulator.feed(output, effects));
         self.seats.values_mut().for_each(|seat| seat.pacer.push(&effects.relay));
         effects.relay.clear();
+        self.printed_at = Instant::now();
         if !effects.replies.is_empty() {
             // A program that has left the whole queue unread is not waiting for an answer.
             let _ = self.type_bytes(&std::mem::take(&mut effects.replies));
@@ -223,8 +229,6 @@ impl State {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Instant;
-
     use agentwire_terminal::Step;
 
     use super::*;

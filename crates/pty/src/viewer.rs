@@ -129,7 +129,7 @@ impl Attachment<'_> {
     }
 
     fn become_typist(&self, state: &mut State, bytes: &[u8]) {
-        state.typist = Some(self.id);
+        (state.typist, state.typed_at) = (Some(self.id), Instant::now());
         let seat = self.seat(state);
         seat.pacer.typed(Instant::now());
         if bytes == CTRL_C {

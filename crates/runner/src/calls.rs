@@ -45,16 +45,17 @@ impl Greeting {
     }
 }
 
-pub async fn serve(runner: Arc<Runner>, listener: UnixListener) {
+pub async fn serve(runner: Arc<Runner>, listener: UnixListener, credential: Arc<str>) {
     let unproven = Arc::new(Semaphore::new(MAX_UNPROVEN_CONNECTIONS));
     while let Ok(place) = unproven.clone().acquire_owned().await {
         let (runner, mut wire) = (runner.clone(), wire::wire(accept(&listener).await));
+        let credential = credential.clone();
         // A call runs to its end even if the server leaves meanwhile.
         tokio::spawn(async move {
             let greeting = timeout(HELLO_TIMEOUT, wire::receive::<Greeting>(&mut wire)).await;
             drop(place);
             let Ok(Ok(greeting)) = greeting else { return };
-            let served = match greeting.admit(&runner.boot.credential) {
+            let served = match greeting.admit(&credential) {
                 Ok(call) => dispatch(&runner, call, wire).await,
                 Err(refusal) => answer::<()>(&mut wire, Err(refusal)).await,
             };
@@ -113,6 +114,7 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         Call::Interrupt { instance } => {
             answer(wire, async { runner.instances.running(instance)?.interrupt().await }.await).await
         }
+        Call::IdleTime { instance } => answer(wire, runner.instances.running(instance).map(|it| it.idle_time())).await,
         Call::Output { instance, lines } => {
             answer(wire, runner.terminal(instance).await.map(|terminal| terminal.text(lines))).await
         }
@@ -123,6 +125,9 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
             answer(wire, Ok(())).await?;
             runner.watch_branches(connection).await
         }
+        Call::Erase => runner.erase(wire).await,
+        Call::Forward { port } => crate::forward::serve(port, connection).await,
+        Call::Facts => answer(wire, Ok(runner.facts())).await,
         Call::Shutdown => {
             let _exit = runner.exit.clone().drop_guard();
             runner.instances.close().await;

@@ -29,6 +29,8 @@ pub trait Right: Send + Sync + 'static {
     /// An API token needs any one of these.
     const SCOPES: &'static [Scope];
     const INSTANCE_TOKEN: bool = false;
+    /// The token of an instance with the role `agentwire` holds it over each of its own workers.
+    const OVER_WORKERS: bool = false;
     const ADMIN_ONLY: bool = false;
     /// What it takes over a given instance. With `None`, it is enough to know of the instance.
     const OVER_INSTANCE: Option<InstanceRight> = Some(InstanceRight::Own);
@@ -58,15 +60,16 @@ right!(ReadAudit: [Read, Admin]);
 right!(ReadUsage: [Read, Admin]);
 right!(
     /// Names, states and costs, and nothing that an agent said or showed.
-    SeeInstances: [Read, Instances, Admin]; None
+    SeeInstances: [Read, Instances, Admin], OVER_WORKERS; None
 );
-right!(ViewInstances: [Read, Instances]; Some(InstanceRight::View));
+right!(ViewInstances: [Read, Instances], OVER_WORKERS; Some(InstanceRight::View));
 right!(ViewOwnInstances: [Read, Instances]);
 right!(
-    /// Keys, prompts and uploads. All else that changes an instance is `DriveInstances`, which is its owner's alone.
-    SteerInstances: [Instances]; Some(InstanceRight::Drive)
+    /// Keys and prompts. All else that changes an instance is `DriveInstances`, which is its owner's alone.
+    SteerInstances: [Instances], OVER_WORKERS; Some(InstanceRight::Drive)
 );
-right!(StopInstances: [Instances, Admin]; Some(InstanceRight::Stop));
+right!(UploadFiles: [Instances]; Some(InstanceRight::Drive));
+right!(StopInstances: [Instances, Admin], OVER_WORKERS; Some(InstanceRight::Stop));
 right!(LeaveInstance: []; None);
 right!(DriveInstances: [Instances]);
 right!(Ask: [Request], INSTANCE_TOKEN);
@@ -75,6 +78,10 @@ right!(Speak: [Instances], INSTANCE_TOKEN);
 right!(ListRequests: [Read, Approve]);
 right!(ReadRequest: [Read, Request, Approve], INSTANCE_TOKEN);
 right!(Decide: [Approve]);
+right!(
+    /// It reaches nothing that the user's shell could not.
+    ForwardPorts: [Instances]
+);
 right!(Administer: [Admin], ADMIN_ONLY);
 right!(
     /// What reaches into every account, and so takes an admin's login: reset links and the team's variables.
@@ -110,6 +117,21 @@ impl<R: Right> Authorized<R> {
         Err(Error::new(Code::Forbidden, refusal))
     }
 
+    /// The handle of a coordinator's token reaches its workers alone. [`Self::also`] gives it nothing more, so it can
+    /// send them prompts but no keys.
+    pub fn or_coordinator(caller: Caller) -> Result<Self> {
+        match caller.credential() {
+            Credential::Instance { coordinates: true, .. } => {
+                Ok(Self { account: caller.user().id, caller, right: PhantomData })
+            }
+            Credential::Instance { .. } => Err(Error::new(
+                Code::Forbidden,
+                "An instance's token can do this only with the role `agentwire`, for its own workers.",
+            )),
+            _ => Self::new(caller),
+        }
+    }
+
     pub fn caller(&self) -> &Caller {
         &self.caller
     }
@@ -125,7 +147,7 @@ impl<R: Right> Authorized<R> {
     /// The one instance that an instance token is confined to.
     pub fn confined_to(&self) -> Option<Uuid> {
         match self.caller.credential() {
-            Credential::Instance { id } => Some(*id),
+            Credential::Instance { id, .. } => Some(*id),
             _ => None,
         }
     }
@@ -156,7 +178,7 @@ impl<R: Right> Authorized<R> {
     }
 
     fn confine(self, row: Option<InstanceRow>) -> Result<OnInstance<R>> {
-        let row = row.filter(|row| self.reaches(Some(row.id)));
+        let row = row.filter(|row| self.reaches(if R::INSTANCE_TOKEN { Some(row.id) } else { row.parent_id }));
         let row = row.and_then(|row| self.admit(row)).ok_or_else(|| Error::not_found("instance"))?;
         R::OVER_INSTANCE.map(|right| standing::require(&row, right)).transpose()?;
         Ok(OnInstance { row, by: self })

@@ -30,6 +30,7 @@ codes! {
     Forbidden = 403 "forbidden",
     ForeignOrigin = 403 "foreign_origin",
     InvalidLink = 403 "invalid_link",
+    SsoRefused = 403 "sso_refused",
     NotFound = 404 "not_found",
     MethodNotAllowed = 405 "method_not_allowed",
     AgentMissing = 409 "agent_missing",
@@ -43,6 +44,7 @@ codes! {
     LastAdmin = 409 "last_admin",
     LimitReached = 409 "limit_reached",
     NameTaken = 409 "name_taken",
+    NotHosted = 409 "not_hosted",
     NotRunning = 409 "not_running",
     SandboxMissing = 409 "sandbox_missing",
     UnsavedWork = 409 "unsaved_work",
@@ -50,8 +52,10 @@ codes! {
     UnsupportedMediaType = 415 "unsupported_media_type",
     IdempotencyKeyReused = 422 "idempotency_key_reused",
     InvalidInput = 422 "invalid_input",
+    WrongPassword = 422 "wrong_password",
     RateLimited = 429 "rate_limited",
     Internal = 500 "internal",
+    SsoFailed = 502 "sso_failed",
     DatabaseUnavailable = 503 "database_unavailable",
     RunnerUnavailable = 503 "runner_unavailable",
     DiskFull = 507 "disk_full",
@@ -116,6 +120,9 @@ impl From<sqlx::Error> for Error {
         let outage = match &error {
             sqlx::Error::Database(refusal) => match refusal.constraint() {
                 Some("users_email_key") => return Self::new(Code::EmailTaken, "A user with this email exists."),
+                Some("service_account_is_no_person") => {
+                    return Self::invalid("A service account can be no admin, and has no password.");
+                }
                 Some("projects_name_key") => return Self::new(Code::NameTaken, "One of your projects has this name."),
                 Some("rules_name_key") => return Self::new(Code::NameTaken, "Another rule has this name."),
                 Some("instances_live_name_key") => {

@@ -30,6 +30,7 @@ mod state_dir;
 mod store;
 mod tls;
 mod validate;
+mod workers;
 
 pub use approvals::MAX_TIMEOUT_SECONDS;
 pub use http::openapi::document as openapi_document;

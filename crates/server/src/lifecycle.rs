@@ -2,7 +2,7 @@
 
 use agentwire_agents::BARE;
 use agentwire_protocol::{
-    api::{Choices, Classifier, NewFork, NewInstance, NewLogin, Preview},
+    api::{Choices, Classifier, NewFork, NewInstance, NewLogin, Preview, PromptReceipt},
     runner::{Call, Prepared, Report, StartSpec, Variables},
 };
 use agentwire_recipe::{Place, Recipe};
@@ -12,24 +12,25 @@ use crate::{
     app::App,
     approvals::shell_prompts,
     auth::INSTANCE_TOKEN_PREFIX,
-    authorize::{Authorized, DriveInstances, OnInstance, Owner},
+    authorize::{Authorized, DriveInstances, OnInstance, Owner, Right, SteerInstances, StopInstances},
     error::{Code, Result},
     keys::random_secret,
+    limits,
     projects::{self, Site},
     recipes::{self, Resolved},
     runners::{self, Ready},
     store::{
-        classifier,
+        self, classifier,
         idempotency::{self, Attempt},
         instances::{self, Draft},
         variables,
     },
-    validate,
+    validate, workers,
 };
 
 type Driven = OnInstance<DriveInstances>;
 
-/// What the owner's instances get: the admin's variables, under the owner's own.
+/// What the owner's instances get: the operator's variables, under the team's, under the owner's own.
 pub async fn variables_of(app: &App, owner: &impl Owner) -> Result<Variables> {
     let mut all = app.settings.passed_variables.clone();
     all.extend(variables::unseal_all(app.db(), &app.keys, owner).await?);
@@ -40,8 +41,11 @@ pub async fn create(
     app: App,
     by: Authorized<DriveInstances>,
     attempt: Option<Attempt>,
-    new: NewInstance,
+    mut new: NewInstance,
 ) -> Result<Driven> {
+    if let Some(parent) = workers::parent(&app, &by, by.confined_to()).await? {
+        new = workers::request(&parent, new)?;
+    }
     let wanted = Wanted { name: new.name.as_deref(), choices: new.choices(), prompt: new.prompt.clone(), login: false };
     launch(&app, &by, attempt, wanted, Site::requested(&app, &by, &new)).await
 }
@@ -54,6 +58,7 @@ pub async fn preview(app: &App, by: &Authorized<DriveInstances>, new: &NewInstan
 }
 
 pub async fn fork(app: App, on: Driven, attempt: Option<Attempt>, fork: NewFork) -> Result<Driven> {
+    limits::check_caps(&app, &on).await?;
     let wanted = Wanted { name: fork.name.as_deref(), choices: on.row().choices(), prompt: None, login: false };
     launch(&app, on.by(), attempt, wanted, Site::fork(&app, &on, fork.branch.as_deref())).await
 }
@@ -90,17 +95,23 @@ async fn launch(
     Wanted { name, choices, prompt, login }: Wanted<'_>,
     site: impl Future<Output = Result<Site>>,
 ) -> Result<Driven> {
-    // A retry would find its own branch checked out.
+    // Creating checks this again. Here it saves making a worktree in vain.
+    let room = store::limits::check_room(&mut *app.db().acquire().await?, by).await;
+    // A retry would find its own branch checked out, and its own instance in the last place.
     if let Some(earlier) = idempotency::peek(app.db(), attempt.as_ref()).await? {
         return by.clone().instance(app, earlier).await;
     }
+    room?;
     let choices = recipes::check(choices)?;
     let name = name.map(validate::instance_name).transpose()?;
     prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
     let site = site.await?;
     let id = Uuid::now_v7();
-    let run = Run::prepare(app, by, id, &choices, &site, login).await?;
+    let run = Run::prepare(app, by, id, &choices, &site, login).await?.below(app, by, by.confined_to()).await?;
     let agent_type = &*run.recipe.preview.agent_type;
+    if agent_type != BARE && !login {
+        limits::check_month(app, by).await?;
+    }
     if let Some(line) = prompt.as_deref().filter(|_| agent_type == BARE) {
         shell_prompts::check_first(app, by, line).await?;
     }
@@ -128,9 +139,11 @@ async fn launch(
 
 /// Starts the next run in the same directory, and in the same conversation where there is one.
 pub async fn restart(app: App, on: Driven) -> Result<Driven> {
+    limits::check_caps(&app, &on).await?;
     let site = Site::of(&app, &on).await?;
     // Prepared first, so that an agent that could not start again is left running.
     let run = Run::prepare(&app, on.by(), on.row().id, &on.row().choices(), &site, on.row().login).await?;
+    let run = run.below(&app, &on, on.row().parent_id).await?;
     end_run(&app, &run.ready, &on).await?;
     instances::begin_next_run(app.db(), &on, &run.recipe.preview, run.prepared.capabilities, &run.token).await?;
     run.start(&app, on.reload(&app).await?, &site, None).await
@@ -138,6 +151,7 @@ pub async fn restart(app: App, on: Driven) -> Result<Driven> {
 
 /// Starts the next run in a new worktree and conversation. The old worktree stays, with its work on its branch.
 pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
+    limits::check_caps(&app, &on).await?;
     let site = Site::fresh(&app, &on).await?;
     // Under a new id, since the scratch directory of the instance's own holds the old work.
     let Run { ready, prepared, .. } =
@@ -157,9 +171,16 @@ pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
     restart(app, on).await
 }
 
-pub async fn stop(app: App, on: Driven) -> Result<Driven> {
+pub async fn stop(app: App, on: OnInstance<StopInstances>) -> Result<OnInstance<StopInstances>> {
     if on.row().is_live() {
-        end_run(&app, &runners::ready(&app, on.by()).await?, &on).await?;
+        match on.row().is_external() {
+            true => instances::external::end(app.db(), &on, on.row().id).await?,
+            false => end_run(&app, &runners::ready(&app, &on).await?, &on).await?,
+        }
+        if !on.is_own() {
+            let why = format!("Stopped by {}.", on.by().caller().user().name);
+            instances::explain_stop(app.db(), on.row().id, on.row().run, &why).await?;
+        }
         instances::audit(&on, "instance.stopped").record(app.db()).await?;
     }
     on.reload(&app).await
@@ -167,20 +188,34 @@ pub async fn stop(app: App, on: Driven) -> Result<Driven> {
 
 /// The instance's files stay in its owner's home.
 pub async fn delete(app: App, on: Driven) -> Result<()> {
+    if on.row().is_external() {
+        return instances::delete(app.db(), &on).await;
+    }
     match runners::call(&app, on.by(), Call::Forget { instance: on.row().id }).await {
         Err(error) if error.code != Code::NotRunning => Err(error),
         Ok(()) | Err(_) => instances::delete(app.db(), &on).await,
     }
 }
 
-pub async fn interrupt(app: &App, on: &Driven) -> Result<Driven> {
-    let ready = runners::ready(app, on.by()).await?;
+pub async fn interrupt(app: &App, on: &OnInstance<SteerInstances>) -> Result<OnInstance<SteerInstances>> {
+    let ready = runners::ready(app, on).await?;
     let report: Report = ready.call(app, Call::Interrupt { instance: on.row().id }).await?;
     instances::apply(app.db(), ready.runner(), &report).await?;
     on.reload(app).await
 }
 
-async fn end_run(app: &App, ready: &Ready, on: &Driven) -> Result<()> {
+/// The owner finds in the audit log who else has prompted.
+pub async fn prompt(app: &App, on: &OnInstance<SteerInstances>, text: String) -> Result<PromptReceipt> {
+    limits::check_caps(app, on).await?;
+    workers::check_prompt(app, on).await?;
+    if !on.is_own() || on.by().confined_to().is_some() {
+        instances::audit(on, "instance.prompted").record(app.db()).await?;
+    }
+    let receipt: PromptReceipt = runners::call(app, on, Call::Prompt { instance: on.row().id, text }).await?;
+    instances::note_turn(app.db(), on, receipt.turn).await.map(|()| receipt)
+}
+
+async fn end_run<R: Right>(app: &App, ready: &Ready, on: &OnInstance<R>) -> Result<()> {
     match ready.call(app, Call::Stop { instance: on.row().id }).await {
         Ok(report) => instances::apply(app.db(), ready.runner(), &report).await,
         // Linking has already ended whatever the runner does not have.
@@ -210,15 +245,24 @@ impl Run {
     ) -> Result<Self> {
         let variables = variables_of(app, by).await?;
         let ready = runners::ready(app, by).await?;
-        let Resolved { recipe, prepared } = match login {
+        let Resolved { mut recipe, prepared } = match login {
             true => recipes::resolve_login(app, &ready, instance, &variables, choices).await?,
             false => recipes::resolve(app, &ready, instance, &variables, choices, site).await?,
         };
         let mut prepared = prepared?;
         prepared.capabilities = recipe.hooks().narrow(prepared.capabilities);
+        recipe.preview.warnings.extend(limits::disk_warning(app, by).await?);
         let classifier = classifier::of(app.db(), by).await?;
         let token = format!("{INSTANCE_TOKEN_PREFIX}{}", random_secret());
         Ok(Self { ready, recipe, prepared, variables, classifier, token })
+    }
+
+    /// Holds a worker to what its parent may do.
+    async fn below(mut self, app: &App, of: &impl Owner, parent: Option<Uuid>) -> Result<Self> {
+        if let Some(parent) = workers::parent(app, of, parent).await? {
+            parent.ceiling().hold(&mut self.recipe).map_err(workers::refused)?;
+        }
+        Ok(self)
     }
 
     async fn start(self, app: &App, on: Driven, site: &Site, prompt: Option<String>) -> Result<Driven> {

@@ -941,6 +941,27 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/me/forward": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * WebSocket: one TCP connection to a port in the caller's own sandbox
+         * @description Binary messages are the connection's bytes, in both directions. An empty one says that its sender has no more. The
+         *     answer is 409 if nothing listens there. The socket closes with 1008 when its credential ends.
+         */
+        get: operations["forward_port"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/me/git": {
         parameters: {
             query?: never;
@@ -1785,6 +1806,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/system/isolation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start two throwaway users on this machine, and try each way across the boundary */
+        post: operations["check_isolation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/system/runners": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Each user's runner. None is started for this */
+        get: operations["list_runners"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/team/env": {
         parameters: {
             query?: never;
@@ -2411,6 +2466,21 @@ export interface components {
             /** @description Where the new user chooses a password. It works once, for seven days. */
             invite_url: string | null;
         };
+        /** @description One attempt to get across the boundary. */
+        Crossing: {
+            /** @description Such as "Read their home". */
+            attempt: string;
+            /** @description What the kernel said, or why nothing was tried. */
+            detail: string;
+            result: components["schemas"]["CrossingResult"];
+            /** @description Such as "Another user". */
+            target: string;
+        };
+        /**
+         * @description `open` is a known limit of this machine's boundary. `broken` should have held.
+         * @enum {string}
+         */
+        CrossingResult: "held" | "open" | "broken" | "untested";
         Decision: {
             /** @description With `allow`: one for each question. Without them, the agent puts its questions in its terminal. */
             answers?: components["schemas"]["QuestionAnswer"][] | null;
@@ -2697,6 +2767,12 @@ export interface components {
          * @enum {string}
          */
         InstanceRight: "view" | "approve" | "drive" | "stop" | "own";
+        /** @description What two throwaway users could and could not do on this machine. */
+        IsolationReport: {
+            /** Format: date-time */
+            checked_at: string;
+            crossings: components["schemas"]["Crossing"][];
+        };
         /** @description A secret that a user can paste. */
         KeyField: {
             id: string;
@@ -3341,6 +3417,16 @@ export interface components {
             next_cursor: string | null;
         };
         /** @description One page of a list. */
+        Page_RunnerStatus: {
+            items: {
+                facts: components["schemas"]["RunnerFacts"] | null;
+                state: components["schemas"]["RunnerState"];
+                user: components["schemas"]["Named"];
+            }[];
+            /** @description Pass it as `cursor` for the next page. Null on the last page. */
+            next_cursor: string | null;
+        };
+        /** @description One page of a list. */
         Page_ServiceAccount: {
             items: {
                 /** @description They view all its instances and decide all its requests. */
@@ -3779,6 +3865,28 @@ export interface components {
             reason: string;
             /** @description The rule that decided, such as `damage-control:force-push`, `mode:bypass` or `team:NAME`. */
             rule: string;
+        };
+        /** @description What a runner says of itself. */
+        RunnerFacts: {
+            /** Format: int32 */
+            instances: number;
+            /** Format: date-time */
+            started_at: string;
+            /** Format: int32 */
+            uid: number;
+            /** @description A runner outlives an upgrade of the server. */
+            version: string;
+        };
+        /**
+         * @description A runner starts when its user first needs it.
+         * @enum {string}
+         */
+        RunnerState: "running" | "stopped" | "unreachable";
+        /** @description A user's runner, for the admin page. */
+        RunnerStatus: {
+            facts: components["schemas"]["RunnerFacts"] | null;
+            state: components["schemas"]["RunnerState"];
+            user: components["schemas"]["Named"];
         };
         /** @description The first few of a list that may be long. */
         Sample: {
@@ -6179,6 +6287,36 @@ export interface operations {
             };
         };
     };
+    forward_port: {
+        parameters: {
+            query: {
+                /** @description A port on the loopback of the caller's sandbox. */
+                port: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Connected */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_git_profile: {
         parameters: {
             query?: never;
@@ -8215,6 +8353,69 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["System"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    check_isolation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What held */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IsolationReport"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_runners: {
+        parameters: {
+            query?: {
+                /** @description 50 by default. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page, oldest user first */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RunnerStatus"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Capabilities, Choices, SessionType, Timestamp, TodoProgress};
+use super::{Cap, Capabilities, Choices, Cost, InstanceRight, SessionType, Timestamp, TodoProgress};
 use crate::word_enum;
 
 /// One agent, or a plain shell, in one terminal.
@@ -11,6 +11,14 @@ pub struct Instance {
     pub id: Uuid,
     pub name: String,
     pub owner_id: Uuid,
+    pub owner_name: String,
+    /// What the caller may do with it. Without `view`, all that comes from its terminal or conversation is null here.
+    pub rights: Vec<InstanceRight>,
+    /// Its owner has shared it with someone.
+    pub shared: bool,
+    /// The limit that it has reached. It takes no prompt, key or tool call meanwhile.
+    #[schema(required)]
+    pub capped: Option<Cap>,
     pub agent_type: String,
     pub agent_display_name: String,
     pub session_type: SessionType,
@@ -26,6 +34,8 @@ pub struct Instance {
     /// The working directory, as the agent sees it.
     pub path: String,
     pub location: Location,
+    /// It runs elsewhere, so its state, todos and requests are only what it says of itself.
+    pub self_reported: bool,
     #[schema(required)]
     pub parent_id: Option<Uuid>,
     pub gate: Gate,
@@ -44,6 +54,9 @@ pub struct Instance {
     pub last_turn: Option<Turn>,
     #[schema(required)]
     pub todos: Option<TodoProgress>,
+    /// Null until it has used a model with a price.
+    #[schema(required)]
+    pub cost: Option<Cost>,
     /// Grows when the transcript or the todos change.
     pub transcript_revision: i64,
     /// The screen, while it shows a dialog that only the terminal can answer.

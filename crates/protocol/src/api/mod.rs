@@ -41,9 +41,9 @@ pub use sign_in::*;
 pub use stored_rule::*;
 pub use system::*;
 pub use usage_report::*;
-pub use webhook::*;
 use utoipa::ToSchema;
 use uuid::Uuid;
+pub use webhook::*;
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;
 

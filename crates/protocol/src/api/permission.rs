@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::{Matcher, Named, Offer, Person, Timestamp};
 use crate::{
-    tool::{Details, QuestionAnswer},
+    tool::{Details, QuestionAnswer, is_tool_name},
     word_enum,
 };
 
@@ -25,6 +25,8 @@ pub struct PermissionRequest {
     pub branch: Option<String>,
     pub kind: RequestKind,
     pub source: RequestSource,
+    /// Its instance runs elsewhere, so the server cannot check that this is what would run.
+    pub self_reported: bool,
     /// A tool name such as `Bash`, or any text from an integration.
     pub operation: String,
     /// The exact input that a decision binds. Once the request is settled, known secret values in it are masked.
@@ -36,7 +38,9 @@ pub struct PermissionRequest {
     /// Why it waited for a person. Null if policy settled it.
     #[schema(required)]
     pub asked: Option<Grounds>,
-    /// A team rule lets only an admin other than the owner allow it. The owner can still deny it.
+    /// False for someone who only views its instance.
+    pub may_decide: bool,
+    /// A team rule lets only someone other than the owner allow it. The owner can still deny it.
     pub other_approver: bool,
     /// It waits for another approver, and there is none.
     pub nobody_can_approve: bool,
@@ -80,6 +84,20 @@ word_enum! {
 word_enum! {
     RequestKind { Tool = "tool", Question = "question", Plan = "plan", Custom = "custom" }
 }
+
+impl RequestKind {
+    pub fn of(operation: &str) -> Self {
+        match operation {
+            "AskUserQuestion" => Self::Question,
+            "ExitPlanMode" => Self::Plan,
+            operation if is_tool_name(operation) => Self::Tool,
+            _ => Self::Custom,
+        }
+    }
+}
+
+/// The `rule` of a request that a person answered in the agent's own terminal.
+pub const TERMINAL_RULE: &str = "terminal";
 
 word_enum! {
     /// `gate` requests hold a real tool call. `api` requests are only what their caller says.

@@ -69,6 +69,8 @@ pub enum Job {
     CopyDirectory { from: PathBuf, to: PathBuf },
     /// `()`: takes back a [`Job::CopyDirectory`].
     UndoCopy { to: PathBuf },
+    /// `u64`: the bytes that the home takes on disk.
+    MeasureHome,
     /// [`crate::api::Diff`], of one file if `only` names it.
     Diff { of: Comparison, only: Option<String> },
     /// Bytes for `git apply`, then `()`.

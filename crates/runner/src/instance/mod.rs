@@ -1,5 +1,6 @@
 //! One run of an instance: its terminal, and the report that follows from all that happens in it.
 
+mod adopt;
 mod dialog;
 mod journal;
 mod judge;
@@ -48,7 +49,7 @@ pub struct Instance {
     /// Wakes the calls that wait for a verdict when their turn is interrupted.
     pub interrupted: Notify,
     pub workplace: crate::safety::Workplace,
-    /// The runner's child.
+    /// The top of its process tree.
     pub root: u32,
     stopping: CancellationToken,
     turns_before: i32,
@@ -160,6 +161,16 @@ impl Instance {
         Ok(self.report())
     }
 
+    /// An agent at rest may go on repainting, so output counts as work only where nothing else tells of work.
+    pub fn idle_time(&self) -> Duration {
+        let (typed_at, printed_at) = self.terminal.last_used();
+        match &lock(&self.run).tracker {
+            tracker if tracker.is_occupied() => Duration::ZERO,
+            tracker if tracker.tracks_state() => typed_at.elapsed(),
+            _ => typed_at.max(printed_at).elapsed(),
+        }
+    }
+
     async fn stop(&self) -> Report {
         self.stopping.cancel();
         self.ended.cancelled().await;
@@ -201,7 +212,7 @@ impl Instance {
             warnings.push(SILENT_GATE.into());
         }
         let screen = || self.terminal.text(DIALOG_LINES).trim_matches('\n').to_owned();
-        let dialog = tracker.needs_terminal().then(|| report.glance.dialog.clone().unwrap_or_else(screen));
+        let dialog = tracker.needs_terminal().then(screen);
         Report {
             glance: Glance { dialog, ..report.glance.clone() },
             status: if tracker.is_ready() { Status::Running } else { Status::Starting },

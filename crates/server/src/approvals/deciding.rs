@@ -21,6 +21,10 @@ use crate::{
 const MAX_REASON_BYTES: usize = 8 << 10;
 
 pub async fn decide(app: &App, on: &OnRequest<Decide>, decision: &Decision) -> Result<PermissionRequest> {
+    if !on.request().may_decide {
+        let detail = format!("This needs the right `approve`, which {} can give.", on.request().owner.name);
+        return Err(Error::new(Code::Forbidden, detail));
+    }
     let won = on.request().status == RequestStatus::Pending
         && permissions::decide(app.db(), on, &settlement(app, on, decision).await?).await?;
     // A request that is just past its deadline is about to be expired.
@@ -61,8 +65,8 @@ async fn settlement<'a>(app: &App, on: &OnRequest<Decide>, decision: &'a Decisio
 
 fn needs_another(request: &PermissionRequest) -> Error {
     let cure = match request.nobody_can_approve {
-        true => "There is no other admin, so nobody can yet.",
-        false => "Any other admin can.",
+        true => "There is no other admin, so nobody can until you share the instance with `approve`.",
+        false => "Any other admin can, and anyone who may `approve` for the instance.",
     };
     Error::new(Code::Forbidden, format!("A team rule needs someone other than you to approve this. {cure}"))
 }

@@ -1,11 +1,11 @@
 //! From a call to a stored request, with policy's ruling on it.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
 use agentwire_policy::RuleSet;
 use agentwire_protocol::{
-    api::{Effect, Grounds, Offer, RequestKind, RequestSource, RequestStatus, Timestamp},
-    tool::{ToolCall, is_tool_name},
+    api::{Effect, Grounds, Offer, PermissionRequest, RequestKind, RequestSource, RequestStatus, Timestamp},
+    tool::ToolCall,
 };
 use serde_json::json;
 use uuid::Uuid;
@@ -14,11 +14,13 @@ use super::{Policy, context, questions};
 use crate::{
     app::App,
     authorize::Owner,
-    error::Result,
+    error::{Code, Error, Result},
+    limits,
     store::{
         drafts::{self, Draft, Standing},
         idempotency::Attempt,
         instances::InstanceRow,
+        permissions,
     },
 };
 
@@ -31,6 +33,15 @@ pub struct Raised<'a> {
     pub expires_at: Timestamp,
     /// A gate's call has none.
     pub address: Option<IpAddr>,
+    pub external: Option<&'a FromElsewhere>,
+}
+
+/// What the gate of an external instance adds to a call.
+pub struct FromElsewhere {
+    /// That machine's own `patterns.yaml`.
+    pub rules: Option<Arc<RuleSet>>,
+    /// How it was settled while the server was away.
+    pub settled: Option<(RequestStatus, Grounds)>,
 }
 
 /// Stores a request, settled if policy settles it. Gives its id, or that of the one that an earlier try created.
@@ -50,20 +61,37 @@ pub async fn raise(app: &App, of: &impl Owner, raised: Raised<'_>, attempt: Opti
     }
 }
 
+/// For a gate, which chooses the id and may ask again.
+pub async fn raise_once(app: &App, of: &impl Owner, raised: Raised<'_>) -> Result<PermissionRequest> {
+    let is_new = raise(app, of, raised, None).await?.is_some();
+    let stored = permissions::find(app.db(), of, raised.id).await?.ok_or_else(permissions::instance_ended)?;
+    // A decision binds exactly the stored input, which is masked once it is settled.
+    let (policy, details) = (app.policies.cached(app, of).await?, &raised.call.details);
+    let is_repeat = || {
+        (stored.instance_id, stored.source) == (raised.instance.map(|instance| instance.id), raised.source)
+            && (stored.details == *details || stored.details == policy.mask.details(details))
+    };
+    if is_new || is_repeat() {
+        Ok(stored)
+    } else {
+        Err(Error::new(Code::Conflict, "Another call was already asked under this id."))
+    }
+}
+
 pub fn draft<'a>(policy: &Policy, raised: Raised<'a>) -> Draft<'a> {
     let Raised { instance, call, source, .. } = raised;
-    let kind = match call.operation.as_str() {
-        "AskUserQuestion" => RequestKind::Question,
-        "ExitPlanMode" => RequestKind::Plan,
-        operation if is_tool_name(operation) => RequestKind::Tool,
-        _ => RequestKind::Custom,
-    };
+    let kind = RequestKind::of(&call.operation);
     let takes_answers = source == RequestSource::Api || instance.is_some_and(|it| it.capabilities().answers_questions);
     let answerable = kind == RequestKind::Question && takes_answers && questions::of(&call.details).is_some();
 
     let (mask, sets, context) = (&policy.mask, policy.rules(instance), context(instance));
-    let rules: Vec<&RuleSet> = sets.iter().map(|set| &**set).collect();
-    let ruling = agentwire_policy::decide(call, &context, &rules);
+    let own = raised.external.and_then(|external| external.rules.as_ref());
+    let rules: Vec<&RuleSet> = sets.iter().chain(own).map(|set| &**set).collect();
+    let mut ruling = agentwire_policy::decide(call, &context, &rules);
+    if let Some(cap) = instance.and_then(InstanceRow::capped) {
+        let reason = limits::words::reached(cap, &Default::default());
+        (ruling.decision, ruling.rule, ruling.reason) = (Effect::Deny, format!("limit:{cap}"), reason);
+    }
     let grounds = Grounds { rule: mask.text(&ruling.rule).into(), reason: mask.text(&ruling.reason).into() };
     let details = mask.details(&call.details);
     let standing = match ruling.decision {
@@ -77,6 +105,8 @@ pub fn draft<'a>(policy: &Policy, raised: Raised<'a>) -> Draft<'a> {
             Standing::Pending { other_approver: ruling.other_approver, answerable, offers }
         }
     };
+    let settled = raised.external.and_then(|external| external.settled.clone());
+    let (standing, grounds) = settled.map_or((standing, grounds), |(status, why)| (Standing::Settled(status), why));
     Draft {
         raised,
         kind,

@@ -9,12 +9,16 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::extract::{Json, Paging, Query};
+use super::{
+    extract::{Json, Paging, Query},
+    handles::Hosted,
+};
 use crate::{
     app::App,
     authorize::{OnInstance, ViewInstances},
     error::{Error, Result},
     runners,
+    store::instances::external,
 };
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -27,7 +31,10 @@ pub fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(get, path = "/api/instances/{id}/todos", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "All of them", body = Page<Todo>)))]
 async fn list_todos(State(app): State<App>, on: OnInstance<ViewInstances>) -> Result<Json<Page<Todo>>> {
-    let mut items: Vec<Todo> = runners::call(&app, on.by(), Call::Todos { instance: on.row().id }).await?;
+    let mut items: Vec<Todo> = match on.row().is_external() {
+        true => external::todos(app.db(), &on).await?,
+        false => runners::call(&app, &on, Call::Todos { instance: on.row().id }).await?,
+    };
     items.truncate(MAX_TODOS);
     Ok(Json(Page { items, next_cursor: None }))
 }
@@ -48,7 +55,7 @@ struct TranscriptQuery {
     responses((status = 200, description = "One page", body = Transcript)))]
 async fn get_transcript(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    Hosted(on): Hosted<ViewInstances>,
     Query(query): Query<TranscriptQuery>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Transcript>> {
@@ -58,5 +65,5 @@ async fn get_transcript(
         (Some(since), None) => TranscriptPart::ChangedSince(since),
         (Some(_), Some(_)) => return Err(Error::invalid("since and cursor lead in opposite directions: give one.")),
     };
-    runners::call(&app, on.by(), Call::Transcript { instance: on.row().id, part, limit: window.limit }).await.map(Json)
+    runners::call(&app, &on, Call::Transcript { instance: on.row().id, part, limit: window.limit }).await.map(Json)
 }

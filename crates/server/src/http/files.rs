@@ -12,10 +12,13 @@ use url::form_urlencoded::byte_serialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::extract::{Json, Query};
+use super::{
+    extract::{Json, Query},
+    handles::Hosted,
+};
 use crate::{
     app::App,
-    authorize::{DriveInstances, OnInstance},
+    authorize::{DriveInstances, UploadFiles},
     error::Result,
     projects::{
         jobs::{self, Running},
@@ -61,7 +64,7 @@ struct DownloadQuery {
     responses((status = 200, description = "An attachment", body = inline(Binary), content_type = "application/octet-stream")))]
 async fn download_file(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<DriveInstances>,
     Query(DownloadQuery { path }): Query<DownloadQuery>,
 ) -> Result<Response> {
     validate::text("path", &path, MAX_PATH_BYTES)?;
@@ -84,7 +87,7 @@ struct UploadQuery {
     responses((status = 201, description = "Stored whole", body = Uploaded)))]
 async fn upload_file(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<UploadFiles>,
     Query(UploadQuery { name, directory }): Query<UploadQuery>,
     content: Body,
 ) -> Result<(StatusCode, Json<Uploaded>)> {
@@ -92,7 +95,7 @@ async fn upload_file(
     let name = validate::line("name", &name, MAX_FILE_NAME_BYTES)?.to_owned();
     validate::text("directory", directory.as_deref().unwrap_or_default(), MAX_PATH_BYTES)?;
     let job = Job::Upload { root: on.row().path.clone().into(), directory, name };
-    let mut job = jobs::start(&app, on.by(), false, job).await?;
+    let mut job = jobs::start(&app, &on, false, job).await?;
     job.feed(content, MAX_UPLOAD_BYTES).await?;
     Ok((StatusCode::CREATED, Json(job.finish().await?)))
 }

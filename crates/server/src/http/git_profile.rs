@@ -37,7 +37,7 @@ pub fn routes() -> OpenApiRouter<App> {
 /// The key is made on the first call. Its private half never leaves the caller's home.
 #[utoipa::path(get, path = "/api/me/git", tag = "account",
     responses((status = 200, description = "The profile", body = GitProfile)))]
-async fn get_git_profile(State(app): State<App>, by: Authorized<ManageAccount>) -> Result<Json<GitProfile>> {
+pub async fn get_git_profile(State(app): State<App>, by: Authorized<ManageAccount>) -> Result<Json<GitProfile>> {
     let account = projects::account(app.db(), &by).await?;
     let profile = jobs::run(&app, &by, false, Job::Profile { account }).await?;
     Ok(Json(GitProfile { tokens: git_tokens::list(app.db(), &by).await?, ..profile }))
@@ -63,7 +63,7 @@ async fn set_git_identity(
 /// It is encrypted at rest, never read back, and used for clone, fetch and push. Instances do not get it.
 #[utoipa::path(put, path = "/api/me/git/tokens", tag = "account", request_body = NewGitToken,
     responses((status = 204, description = "Stored")))]
-async fn set_git_token(
+pub async fn set_git_token(
     State(app): State<App>,
     by: Authorized<ManageAccount>,
     Json(body): Json<NewGitToken>,
@@ -79,14 +79,14 @@ async fn set_git_token(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct TokenQuery {
+pub struct TokenQuery {
     origin: String,
 }
 
 /// Remove the token for one git host
 #[utoipa::path(delete, path = "/api/me/git/tokens", tag = "account", params(TokenQuery),
     responses((status = 204, description = "Removed")))]
-async fn remove_git_token(
+pub async fn remove_git_token(
     State(app): State<App>,
     by: Authorized<ManageAccount>,
     Query(query): Query<TokenQuery>,

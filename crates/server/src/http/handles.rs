@@ -2,6 +2,7 @@
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use axum_extra::extract::CookieJar;
+use serde::Deserialize;
 use uuid::Uuid;
 
 use super::{
@@ -12,7 +13,7 @@ use super::{
 use crate::{
     app::App,
     auth::Caller,
-    authorize::{Authorized, OnInstance, OnProject, OnRequest, OnRule, Right},
+    authorize::{Authorized, ManageAccount, ManageTeam, OnInstance, OnProject, OnRequest, OnRule, Right},
     error::{Code, Error, Result},
 };
 
@@ -45,8 +46,37 @@ impl<R: Right> FromRequestParts<App> for OnInstance<R> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let (by, Path(id)) = by_and_id(parts, app).await?;
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let by = if R::OVER_WORKERS { Authorized::or_coordinator(caller) } else { Authorized::new(caller) }?;
+        let Path(id) = Path::from_request_parts(parts, app).await?;
         by.instance(app, id).await
+    }
+}
+
+/// For a route that needs the instance's terminal, process or files.
+pub struct Hosted<R>(pub OnInstance<R>);
+
+impl<R: Right> FromRequestParts<App> for Hosted<R> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let on = OnInstance::<R>::from_request_parts(parts, app).await?;
+        if on.row().is_external() {
+            let detail = "This instance runs on its own machine, so its terminal, conversation and files are there.";
+            return Err(Error::new(Code::NotHosted, detail));
+        }
+        Ok(Self(on))
+    }
+}
+
+/// For a route that is open to a coordinator's token too, and confines it to its workers.
+pub struct OrCoordinator<R>(pub Authorized<R>);
+
+impl<R: Right> FromRequestParts<App> for OrCoordinator<R> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        Authorized::or_coordinator(Caller::from_request_parts(parts, app).await?).map(Self)
     }
 }
 
@@ -74,6 +104,23 @@ impl FromRequestParts<App> for OnRule {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let (by, Path(id)) = by_and_id(parts, app).await?;
         by.rule(app, id).await
+    }
+}
+
+/// An admin who manages the service account that the path's `id` names.
+pub struct ForService(pub Authorized<ManageAccount>);
+
+impl FromRequestParts<App> for ForService {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Account {
+            id: Uuid,
+        }
+        let by = Authorized::<ManageTeam>::from_request_parts(parts, app).await?;
+        let Path(Account { id }) = Path::from_request_parts(parts, app).await?;
+        by.for_service_account(app, id).await.map(Self)
     }
 }
 

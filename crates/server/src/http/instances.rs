@@ -12,12 +12,15 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     extract::{Creating, CreatingOrDefault, Idempotency, Json, Paging, Query},
+    handles::{Hosted, OrCoordinator},
     waiting,
 };
 use crate::{
     app::App,
     approvals::{MAX_TIMEOUT_SECONDS, shell_prompts},
-    authorize::{Authorized, DriveInstances, OnInstance, Right, ViewInstances},
+    authorize::{
+        Authorized, DriveInstances, OnInstance, Right, SeeInstances, SteerInstances, StopInstances, ViewInstances,
+    },
     error::{Code, Error, Result},
     lifecycle, runners,
     store::instances,
@@ -49,23 +52,41 @@ fn show<R: Right>(on: OnInstance<R>) -> Json<Instance> {
     Json(on.row().clone().into())
 }
 
-/// The caller's instances, newest first
-#[utoipa::path(get, path = "/api/instances", tag = "instances", params(Paging),
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ListQuery {
+    /// Everyone's, for an admin.
+    all: Option<bool>,
+    /// Only those that are live, or only those that have ended.
+    live: Option<bool>,
+    /// Only those with exactly this name.
+    name: Option<String>,
+}
+
+/// The caller's instances and those shared with them, newest first
+///
+/// The token of an instance with the role `agentwire` gets its workers.
+#[utoipa::path(get, path = "/api/instances", tag = "instances", params(ListQuery, Paging),
     responses((status = 200, description = "One page", body = Page<Instance>)))]
 async fn list_instances(
     State(app): State<App>,
-    by: Authorized<ViewInstances>,
+    OrCoordinator(by): OrCoordinator<SeeInstances>,
+    Query(ListQuery { all, live, name }): Query<ListQuery>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Instance>>> {
-    instances::list(app.db(), &by, &paging.window()?).await.map(Json)
+    let everyones = (all == Some(true)).then(|| Authorized::new(by.caller().clone())).transpose()?;
+    let name = name.as_deref().map(|name| validate::line("name", name, validate::MAX_NAME_CHARS)).transpose()?;
+    instances::list(app.db(), &by, &instances::Filter { everyones, live, name }, &paging.window()?).await.map(Json)
 }
 
 /// Start an agent or a shell, in a project or in a new scratch directory
+///
+/// The token of an instance with the role `agentwire` starts a worker, which is never looser than that instance.
 #[utoipa::path(post, path = "/api/instances", tag = "instances", params(Idempotency), request_body = NewInstance,
     responses((status = 201, description = "Started. `wait` returns once it is ready", body = Instance)))]
 async fn create_instance(
     State(app): State<App>,
-    by: Authorized<DriveInstances>,
+    OrCoordinator(by): OrCoordinator<DriveInstances>,
     Creating(new, idempotency): Creating<NewInstance>,
 ) -> Result<(StatusCode, Json<Instance>)> {
     let attempt = idempotency.attempt(&by);
@@ -88,7 +109,7 @@ async fn preview_instance(
 /// One instance
 #[utoipa::path(get, path = "/api/instances/{id}", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "The instance", body = Instance)))]
-async fn get_instance(on: OnInstance<ViewInstances>) -> Json<Instance> {
+async fn get_instance(on: OnInstance<SeeInstances>) -> Json<Instance> {
     show(on)
 }
 
@@ -104,14 +125,14 @@ async fn delete_instance(State(app): State<App>, on: OnInstance<DriveInstances>)
 /// End an instance's whole process tree
 #[utoipa::path(post, path = "/api/instances/{id}/stop", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "It has ended", body = Instance)))]
-async fn stop_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+async fn stop_instance(State(app): State<App>, on: OnInstance<StopInstances>) -> Result<Json<Instance>> {
     tokio::spawn(lifecycle::stop(app, on)).await?.map(show)
 }
 
 /// Start an instance again, in the same directory and conversation
 #[utoipa::path(post, path = "/api/instances/{id}/restart", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "Started", body = Instance)))]
-async fn restart_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+async fn restart_instance(State(app): State<App>, Hosted(on): Hosted<DriveInstances>) -> Result<Json<Instance>> {
     tokio::spawn(lifecycle::restart(app, on)).await?.map(show)
 }
 
@@ -123,7 +144,7 @@ async fn restart_instance(State(app): State<App>, on: OnInstance<DriveInstances>
     request_body = Option<NewFork>, responses((status = 201, description = "The new instance", body = Instance)))]
 async fn fork_instance(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<DriveInstances>,
     CreatingOrDefault(new, idempotency): CreatingOrDefault<NewFork>,
 ) -> Result<(StatusCode, Json<Instance>)> {
     let attempt = idempotency.attempt(on.by());
@@ -135,7 +156,7 @@ async fn fork_instance(
 /// The old worktree stays, and what was uncommitted there is committed to its branch.
 #[utoipa::path(post, path = "/api/instances/{id}/recreate", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "Started", body = Instance)))]
-async fn recreate_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+async fn recreate_instance(State(app): State<App>, Hosted(on): Hosted<DriveInstances>) -> Result<Json<Instance>> {
     tokio::spawn(lifecycle::recreate(app, on)).await?.map(show)
 }
 
@@ -144,7 +165,7 @@ async fn recreate_instance(State(app): State<App>, on: OnInstance<DriveInstances
     responses((status = 201, description = "The shell", body = Instance)))]
 async fn open_shell(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<DriveInstances>,
     idempotency: Idempotency,
 ) -> Result<(StatusCode, Json<Instance>)> {
     let attempt = idempotency.attempt(on.by());
@@ -154,7 +175,7 @@ async fn open_shell(
 /// Interrupt the current turn
 #[utoipa::path(post, path = "/api/instances/{id}/interrupt", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "The agent was told", body = Instance)))]
-async fn interrupt_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+async fn interrupt_instance(State(app): State<App>, Hosted(on): Hosted<SteerInstances>) -> Result<Json<Instance>> {
     lifecycle::interrupt(&app, &on).await.map(show)
 }
 
@@ -165,7 +186,7 @@ async fn interrupt_instance(State(app): State<App>, on: OnInstance<DriveInstance
     request_body = Prompt, responses((status = 200, description = "Delivered or queued", body = PromptReceipt)))]
 async fn prompt_instance(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<SteerInstances>,
     Json(prompt): Json<Prompt>,
 ) -> Result<Json<PromptReceipt>> {
     validate::prompt("text", &prompt.text)?;
@@ -176,9 +197,7 @@ async fn prompt_instance(
                 || Error::new(Code::RunnerUnavailable, "The server stopped before the command was approved.");
             waiting::at_most(&app, on.by().caller(), u32::MAX, checked).await?.ok_or_else(stopping)?;
         }
-        let receipt: PromptReceipt =
-            runners::call(&app, on.by(), Call::Prompt { instance: on.row().id, text: prompt.text }).await?;
-        instances::note_turn(app.db(), &on, receipt.turn).await.map(|()| Json(receipt))
+        lifecycle::prompt(&app, &on, prompt.text).await.map(Json)
     };
     tokio::spawn(submit).await?
 }
@@ -196,11 +215,11 @@ struct OutputQuery {
     responses((status = 200, description = "The text", body = Output)))]
 async fn get_output(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    Hosted(on): Hosted<ViewInstances>,
     Query(query): Query<OutputQuery>,
 ) -> Result<Json<Output>> {
     let lines = validate::number("lines", query.lines.unwrap_or(DEFAULT_OUTPUT_LINES), 1..=MAX_OUTPUT_LINES)? as usize;
-    match runners::call(&app, on.by(), Call::Output { instance: on.row().id, lines }).await {
+    match runners::call(&app, &on, Call::Output { instance: on.row().id, lines }).await {
         // It ended before any screen was saved.
         Err(error) if error.code == Code::NotRunning => Ok(Json(Output { text: String::new() })),
         text => Ok(Json(Output { text: text? })),
@@ -222,7 +241,7 @@ struct WaitQuery {
     responses((status = 200, description = "It has ended", body = Instance), (status = 202, description = "Not yet", body = Instance)))]
 async fn wait_for_turn(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    on: OnInstance<SeeInstances>,
     Query(query): Query<WaitQuery>,
 ) -> Result<(StatusCode, Json<Instance>)> {
     let seconds = validate::number("timeout", query.timeout.unwrap_or(DEFAULT_WAIT_SECONDS), 0..=MAX_TIMEOUT_SECONDS)?;

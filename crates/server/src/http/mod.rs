@@ -13,6 +13,7 @@ mod events;
 mod external;
 mod extract;
 mod files;
+mod forward;
 mod git_profile;
 mod handles;
 mod instances;
@@ -72,6 +73,7 @@ const MAX_BODY_BYTES: usize = 2 << 20;
 fn api() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .merge(system::routes())
+        .merge(forward::routes())
         .merge(sign_in::routes())
         .merge(sso::routes())
         .merge(passwords::routes())

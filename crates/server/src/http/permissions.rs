@@ -28,10 +28,10 @@ use crate::{
 };
 
 /// Holds a 5 MB file write after JSON escaping.
-const MAX_REQUEST_BYTES: usize = 16 << 20;
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 /// It is a card's title. Anything longer belongs in `details`.
-const MAX_OPERATION_CHARS: usize = 500;
+pub const MAX_OPERATION_CHARS: usize = 500;
 
 type Outcome = (StatusCode, Json<PermissionRequest>);
 
@@ -91,6 +91,7 @@ async fn request_permission(
         call: &call,
         expires_at: Utc::now() + TimeDelta::seconds(timeout.into()),
         address: by.caller().address(),
+        external: None,
     };
     let id = approvals::raise(&app, &by, raised, idempotency.attempt(&by).as_ref()).await?;
     let id = id.ok_or_else(permissions::instance_ended)?;
@@ -112,7 +113,7 @@ struct ListQuery {
 
 /// The caller's permission requests, newest first
 ///
-/// An admin also gets those that a team rule keeps their owners from approving. A token needs the scope `admin` for that.
+/// With them come those of shared instances and service accounts that waited for a person. An admin also gets those that a team rule keeps their owners from approving. A token needs the scope `admin` for that.
 #[utoipa::path(get, path = "/api/permissions", tag = "permissions", params(ListQuery, Paging),
     responses((status = 200, description = "One page", body = Page<PermissionRequest>)))]
 async fn list_permission_requests(

@@ -3,7 +3,7 @@
 use agentwire_agents::BARE;
 use agentwire_protocol::{
     api::{Committed, Diff, NewCommit, Project, PromptReceipt, Pushed, Review, ReviewComment},
-    runner::{Call, Comparison, Job},
+    runner::{Comparison, Job},
 };
 use axum::{extract::State, response::Response};
 use serde::Deserialize;
@@ -14,14 +14,15 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::{
     extract::{Json, Query},
     files::{Binary, attachment},
+    handles::Hosted,
 };
 use crate::{
     app::App,
-    authorize::{DriveInstances, OnInstance, Right, ViewInstances},
+    authorize::{DriveInstances, OnInstance, Right, SteerInstances, ViewInstances, ViewOwnInstances},
     error::{Code, Error, Result},
+    lifecycle,
     projects::{jobs, names},
-    runners,
-    store::{audit::Entry, instances, projects},
+    store::{audit::Entry, projects},
     validate,
 };
 
@@ -71,13 +72,13 @@ struct FileQuery {
     responses((status = 200, description = "Committed, uncommitted and new files", body = Diff)))]
 async fn get_diff(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    Hosted(on): Hosted<ViewInstances>,
     Query(base): Query<BaseQuery>,
     Query(FileQuery { path: only }): Query<FileQuery>,
 ) -> Result<Json<Diff>> {
     validate::text("path", only.as_deref().unwrap_or_default(), names::MAX_PATH_BYTES)?;
     let project = project_of(&app, &on).await?;
-    jobs::run(&app, on.by(), project.trusted, Job::Diff { of: base.comparison(&project, &on)?, only }).await.map(Json)
+    jobs::run(&app, &on, project.trusted, Job::Diff { of: base.comparison(&project, &on)?, only }).await.map(Json)
 }
 
 /// The same changes in full, binary files too, for `git apply`
@@ -85,7 +86,7 @@ async fn get_diff(
     responses((status = 200, description = "An attachment", body = inline(Binary), content_type = "application/octet-stream")))]
 async fn download_patch(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    Hosted(on): Hosted<ViewOwnInstances>,
     Query(base): Query<BaseQuery>,
 ) -> Result<Response> {
     let project = project_of(&app, &on).await?;
@@ -98,16 +99,13 @@ async fn download_patch(
     request_body = Review, responses((status = 200, description = "Delivered or queued", body = PromptReceipt)))]
 async fn send_review(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<SteerInstances>,
     Json(review): Json<Review>,
 ) -> Result<Json<PromptReceipt>> {
     if on.row().agent_type == BARE {
         return Err(Error::new(Code::Conflict, "This instance is a shell, which would run the comments as commands."));
     }
-    let text = review_prompt(&review.comments)?;
-    let receipt: PromptReceipt = runners::call(&app, on.by(), Call::Prompt { instance: on.row().id, text }).await?;
-    instances::note_turn(app.db(), &on, receipt.turn).await?;
-    Ok(Json(receipt))
+    lifecycle::prompt(&app, &on, review_prompt(&review.comments)?).await.map(Json)
 }
 
 fn review_prompt(comments: &[ReviewComment]) -> Result<String> {
@@ -133,7 +131,7 @@ fn review_prompt(comments: &[ReviewComment]) -> Result<String> {
     request_body = NewCommit, responses((status = 200, description = "Committed", body = Committed)))]
 async fn commit_changes(
     State(app): State<App>,
-    on: OnInstance<DriveInstances>,
+    Hosted(on): Hosted<DriveInstances>,
     Json(NewCommit { message }): Json<NewCommit>,
 ) -> Result<Json<Committed>> {
     validate::prompt("message", &message)?;
@@ -145,7 +143,7 @@ async fn commit_changes(
 /// Push an instance's branch to `origin`, never by force
 #[utoipa::path(post, path = "/api/instances/{id}/push", tag = "review", params(("id" = Uuid, Path)),
     responses((status = 200, description = "Pushed", body = Pushed)))]
-async fn push_branch(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Pushed>> {
+async fn push_branch(State(app): State<App>, Hosted(on): Hosted<DriveInstances>) -> Result<Json<Pushed>> {
     let (project, job) = (project_of(&app, &on).await?, Job::Push { path: on.row().path.clone().into() });
     let pushed = jobs::run(&app, on.by(), project.trusted, job).await?;
     let details = json!({"name": on.row().name, "branch": on.row().branch});

@@ -51,6 +51,7 @@ pub enum Ending {
     /// There is nothing more to send, or nobody to send it to.
     Finished,
     Revoked,
+    Unshared,
     /// The client should connect again.
     Unavailable,
 }
@@ -60,6 +61,7 @@ impl Ending {
         let (code, reason) = match self {
             Self::Finished => (close_code::NORMAL, ""),
             Self::Revoked => (close_code::POLICY, "the credential was revoked or has expired"),
+            Self::Unshared => (close_code::POLICY, "the terminal is no longer shared with you"),
             Self::Unavailable => (close_code::AGAIN, "connect again"),
         };
         let close = sink.send(Message::Close(Some(CloseFrame { code, reason: reason.into() })));

@@ -1,5 +1,7 @@
 //! The terminal WebSocket: a proxy between one viewer and the runner, which does the emulating and the pacing.
 
+use std::time::Duration;
+
 use agentwire_protocol::{
     runner::{
         Call, Viewer,
@@ -20,19 +22,24 @@ use futures_util::{
     stream::{SplitSink, SplitStream},
 };
 use serde::Deserialize;
+use serde_json::json;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     extract::Query,
+    handles::Hosted,
     socket::{self, Ending, Sink, Upgrade, Watchdog},
 };
 use crate::{
     app::App,
-    authorize::{DriveInstances, OnInstance, ViewInstances},
+    authorize::{OnInstance, SteerInstances, ViewInstances},
     error::{Code, Error, Result},
     runners,
+    store::audit::Entry,
 };
+
+const RECHECK_AFTER_OUTAGE: Duration = Duration::from_secs(1);
 
 type Connection = Wire<QuietStream>;
 
@@ -53,13 +60,14 @@ struct TerminalQuery {
 /// WebSocket: an instance's terminal
 ///
 /// Binary messages are terminal bytes, in both directions; the first output resets and repaints the viewer. Text
-/// messages are a `TerminalClientMessage` or a `TerminalServerMessage`. A token with only `read` watches. The socket
-/// closes with 1000 after `exit`, 1008 when its credential ends, and 1013 when the client should connect again.
+/// messages are a `TerminalClientMessage` or a `TerminalServerMessage`. Keys need the right `drive` and, of a token,
+/// the scope `instances`; a capped instance takes none. The socket closes with 1000 after `exit`, 1008 when its
+/// credential or share ends, and 1013 when the client should connect again, as it should when its rights have changed.
 #[utoipa::path(get, path = "/api/instances/{id}/terminal", tag = "instances", params(("id" = Uuid, Path), TerminalQuery),
     responses((status = 101, description = "Its text messages", body = ServerMessage)))]
 async fn attach_terminal(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    Hosted(on): Hosted<ViewInstances>,
     Query(query): Query<TerminalQuery>,
     Upgrade(upgrade): Upgrade,
 ) -> Result<Response> {
@@ -67,9 +75,13 @@ async fn attach_terminal(
         person: on.by().caller().person(),
         size: query.cols.zip(query.rows).map(|(cols, rows)| Size { cols, rows }),
         acks: query.ack.unwrap_or(false),
-        may_type: on.by().also::<DriveInstances>().is_some(),
+        may_type: may_type(&on),
     };
-    match runners::connect(&app, on.by(), Call::Attach { instance: on.row().id, viewer }).await {
+    if !on.is_own() {
+        let details = json!({"name": on.row().name, "may_type": viewer.may_type});
+        Entry::on(&on, "terminal.attached", details).record(app.db()).await?;
+    }
+    match runners::connect(&app, &on, Call::Attach { instance: on.row().id, viewer }).await {
         Ok(((), runner)) => {
             let runner = quieten(runner).map_err(Error::internal)?;
             Ok(upgrade.on_upgrade(move |socket| proxy(app, on, socket, runner)))
@@ -78,6 +90,25 @@ async fn attach_terminal(
             Ok(upgrade.on_upgrade(exit_without_screen))
         }
         Err(error) => Err(error),
+    }
+}
+
+fn may_type(on: &OnInstance<ViewInstances>) -> bool {
+    on.also_holds::<SteerInstances>() && on.row().capped().is_none()
+}
+
+/// Ends when the viewer may do more or less than the runner was told.
+async fn rights_changed(app: &App, on: &OnInstance<ViewInstances>) -> Ending {
+    let mut access = app.hub.watch(on.by().user_id());
+    loop {
+        match on.reload(app).await {
+            Ok(now) if may_type(&now) != may_type(on) => return Ending::Unavailable,
+            // No share ends while the database is away.
+            Err(error) if error.code == Code::DatabaseUnavailable => tokio::time::sleep(RECHECK_AFTER_OUTAGE).await,
+            Err(_) if !on.is_own() => return Ending::Unshared,
+            // An owner who has deleted the instance still gets its `exit`.
+            Ok(_) | Err(_) => access.changed().await,
+        }
     }
 }
 
@@ -96,6 +127,7 @@ async fn proxy(app: App, on: OnInstance<ViewInstances>, socket: WebSocket, runne
     let ending = tokio::select! {
         () = forward_input(from_viewer, to_runner, &watchdog) => Ending::Finished,
         ending = forward_output(from_runner, &mut to_viewer) => ending.unwrap_or(Ending::Unavailable),
+        ending = Box::pin(rights_changed(&app, &on)) => ending,
         ending = watchdog.ending(&app, on.by().caller()) => ending,
     };
     ending.close(&mut to_viewer).await;

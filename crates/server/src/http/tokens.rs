@@ -27,7 +27,7 @@ pub fn routes() -> OpenApiRouter<App> {
 /// The caller's API tokens, newest first
 #[utoipa::path(get, path = "/api/tokens", tag = "account", params(Paging),
     responses((status = 200, description = "One page", body = Page<ApiToken>)))]
-async fn list_tokens(
+pub async fn list_tokens(
     State(app): State<App>,
     by: Authorized<ManageAccount>,
     Query(paging): Query<Paging>,
@@ -38,7 +38,7 @@ async fn list_tokens(
 /// Create an API token
 #[utoipa::path(post, path = "/api/tokens", tag = "account", params(Idempotency), request_body = NewToken,
     responses((status = 201, description = "Created", body = CreatedToken)))]
-async fn create_token(
+pub async fn create_token(
     State(app): State<App>,
     by: Authorized<ManageAccount>,
     Creating(mut new, idempotency): Creating<NewToken>,
@@ -49,8 +49,9 @@ async fn create_token(
     if new.scopes.is_empty() {
         return Err(Error::invalid("scopes must have at least one of: read, instances, request, approve, admin."));
     }
-    if new.scopes.contains(&Scope::Admin) && !by.caller().user().admin {
-        return Err(Error::new(Code::Forbidden, "Only an admin can make a token with the scope `admin`."));
+    let is_admins_own = by.caller().user().admin && by.caller().user().id == by.user_id();
+    if new.scopes.contains(&Scope::Admin) && !is_admins_own {
+        return Err(Error::new(Code::Forbidden, "Only an admin's own token can have the scope `admin`."));
     }
     let now = Utc::now();
     let expires_at = new.expires_at.unwrap_or(now + DEFAULT_LIFE);
@@ -66,7 +67,7 @@ async fn create_token(
 /// Revoke an API token
 #[utoipa::path(delete, path = "/api/tokens/{id}", tag = "account", params(("id" = Uuid, Path)),
     responses((status = 204, description = "Revoked, and its sockets closed")))]
-async fn revoke_token(
+pub async fn revoke_token(
     State(app): State<App>,
     by: Authorized<ManageAccount>,
     Path(id): Path<Uuid>,

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     app::App,
-    authorize::{Authorized, OnInstance, ReadUsage, ViewInstances},
+    authorize::{Authorized, OnInstance, ReadUsage, SeeInstances},
     error::{Code, Error, Result},
     store::{
         Window,
@@ -42,7 +42,7 @@ pub fn routes() -> OpenApiRouter<App> {
     responses((status = 200, description = "One page, and the total", body = UsageReport)))]
 async fn get_instance_usage(
     State(app): State<App>,
-    on: OnInstance<ViewInstances>,
+    on: OnInstance<SeeInstances>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<UsageReport>> {
     usage::of_instance(app.db(), &on, &paging.window()?).await.map(Json)

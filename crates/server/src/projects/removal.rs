@@ -9,7 +9,7 @@ use serde_json::json;
 use super::jobs;
 use crate::{
     app::App,
-    authorize::{DriveInstances, OnProject, Right},
+    authorize::{Authorized, DriveInstances, OnProject, Right},
     error::{Code, Error, Result},
     lifecycle,
     store::projects::{self, Occupant},
@@ -65,7 +65,8 @@ async fn vacate(app: &App, on: &OnProject<DriveInstances>, occupants: &[Occupant
         return Err(Error::new(Code::InUse, detail));
     }
     for instance in live {
-        lifecycle::stop(app.clone(), on.by().clone().instance(app, instance.id).await?).await?;
+        lifecycle::stop(app.clone(), Authorized::new(on.by().caller().clone())?.instance(app, instance.id).await?)
+            .await?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use agentwire_protocol::{
     api::{PermissionRequest, RequestSource, RequestStatus},
-    runner::{Ask, ToRunner},
+    runner::{Ask, ToRunner, explain},
 };
 use chrono::{TimeDelta, Utc};
 use tokio::task::JoinSet;
@@ -18,7 +18,6 @@ use crate::{
     store::{
         drafts::{self, Standing},
         instances::{self, InstanceRow},
-        permissions,
     },
 };
 
@@ -44,7 +43,7 @@ impl Asks {
         let outcome = self.outcomes.join_next().await?.map_err(Error::from).and_then(|outcome| outcome);
         Some(outcome.map(|request| {
             self.waiting.remove(&request.id);
-            verdict(request)
+            request.into()
         }))
     }
 
@@ -54,7 +53,8 @@ impl Asks {
         let policy = self.app.policies.cached(&self.app, &self.runner).await?;
         let (mut drafts, mut verdicts) = (Vec::new(), HashMap::new());
         for ask in asks.iter() {
-            let known = self.instances.get(&ask.instance);
+            // A cap may have been raised since.
+            let known = self.instances.get(&ask.instance).filter(|it| it.capped().is_none());
             let Some(instance) = known.filter(|it| policy.unwatched(it, &ask.call).is_none()) else { continue };
             let draft = approvals::draft(&policy, raised(ask, instance));
             if let Standing::Settled(status) = draft.standing
@@ -95,31 +95,19 @@ impl Asks {
         if let Some(globs) = app.policies.current(&app, &runner).await?.unwatched(&instance, &ask.call) {
             return Ok(ToRunner::LookFor { ask: id, globs });
         }
-        let is_new = approvals::raise(&app, &runner, raised(ask, &instance), None).await?.is_some();
+        let stored = approvals::raise_once(&app, &runner, raised(ask, &instance)).await?;
         if self.instances.len() >= MAX_KNOWN_INSTANCES {
             self.instances.clear();
         }
         self.instances.insert(instance.id, instance);
 
-        let stored = permissions::find(app.db(), &runner, id).await?.ok_or_else(permissions::instance_ended)?;
-        if !is_new && !self.is_repeat(ask, &stored).await? {
-            return Err(Error::new(Code::Conflict, "Another call was already asked under this id."));
-        }
         if stored.status != RequestStatus::Pending {
-            return Ok(verdict(stored));
+            return Ok(stored.into());
         }
         if self.waiting.insert(id) {
             self.outcomes.spawn(async move { approvals::outcome(&app, &runner, id).await });
         }
         Ok(ToRunner::Pending { ask: id })
-    }
-
-    /// A decision binds exactly the stored input, which is masked once it is settled.
-    async fn is_repeat(&self, ask: &Ask, stored: &PermissionRequest) -> Result<bool> {
-        let policy = self.app.policies.cached(&self.app, &self.runner).await?;
-        let details = &ask.call.details;
-        Ok(stored.instance_id == Some(ask.instance)
-            && (stored.details == *details || stored.details == policy.mask.details(details)))
     }
 }
 
@@ -131,24 +119,6 @@ fn raised<'a>(ask: &'a Ask, instance: &'a InstanceRow) -> Raised<'a> {
         call: &ask.call,
         expires_at: ask.expires_at.min(Utc::now() + TimeDelta::seconds(MAX_TIMEOUT_SECONDS.into())),
         address: None,
+        external: None,
     }
-}
-
-fn verdict(request: PermissionRequest) -> ToRunner {
-    let person = request.decided_by.map(|person| person.name);
-    let who = person.or(request.rule).unwrap_or_else(|| "AgentWire".to_owned());
-    let (granted, reason) = explain(request.status, &who, request.reason.as_deref());
-    ToRunner::Verdict { ask: request.id, granted, reason, answers: request.answers }
-}
-
-/// Whether the call may run, and what its model is told.
-fn explain(status: RequestStatus, who: &str, reason: Option<&str>) -> (bool, String) {
-    let explanation = match (status, reason) {
-        (RequestStatus::Granted, _) => format!("Allowed by {who}."),
-        (RequestStatus::Denied, Some(reason)) => format!("Denied by {who}: {reason}"),
-        (RequestStatus::Denied, None) => format!("Denied by {who}."),
-        (RequestStatus::Expired, _) => "Nobody approved this call before its request expired.".to_owned(),
-        (RequestStatus::Cancelled | RequestStatus::Pending, _) => "The request for this call was cancelled.".to_owned(),
-    };
-    (status == RequestStatus::Granted, explanation)
 }

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::{
     approvals::Mask,
     auth::Credential,
-    authorize::{Authorized, Right},
+    authorize::{Authorized, OnInstance, Right},
     error::Result,
 };
 
@@ -25,8 +25,18 @@ pub struct Entry {
 impl Entry {
     /// Something that a caller did to what is theirs.
     pub fn by<R: Right>(by: &Authorized<R>, action: &'static str, subject: Uuid, details: Value) -> Self {
-        let (user, details) = (Some(by.user_id()), naming_token(by, details));
-        Self { action, owner: user, actor: user, subject: Some(subject), address: by.caller().address(), details }
+        let (owner, actor, details) = (Some(by.user_id()), Some(by.caller().user().id), naming_token(by, details));
+        Self { action, owner, actor, subject: Some(subject), address: by.caller().address(), details }
+    }
+
+    /// Something that a caller did to an instance, whoever owns it.
+    pub fn on<R: Right>(on: &OnInstance<R>, action: &'static str, details: Value) -> Self {
+        Self { owner: Some(on.row().owner_id), ..Self::by(on.by(), action, on.row().id, details) }
+    }
+
+    /// Something that the server did by itself.
+    pub fn of_server(owner: Uuid, action: &'static str, subject: Uuid, details: Value) -> Self {
+        Self { action, owner: Some(owner), actor: None, subject: Some(subject), address: None, details }
     }
 
     /// Something that a user did before they had a credential.
@@ -57,10 +67,13 @@ impl Entry {
     }
 }
 
-/// Adds the API token that the caller used, if any.
+/// Adds the API token or the instance that acted, if any.
 pub fn naming_token<R: Right>(by: &Authorized<R>, mut details: Value) -> Value {
     if let Credential::ApiToken { id, .. } = by.caller().credential() {
         details["api_token_id"] = id.to_string().into();
+    }
+    if let Some(id) = by.confined_to() {
+        details["by_instance"] = id.to_string().into();
     }
     details
 }

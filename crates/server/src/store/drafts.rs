@@ -47,7 +47,7 @@ pub enum Standing {
 impl Draft<'_> {
     /// Its row. Inputs travel as JSON text inside a string, so that Postgres keeps them exactly.
     fn columns(&self) -> Result<Value> {
-        let Raised { id, instance, source, call, expires_at, address } = self.raised;
+        let Raised { id, instance, source, call, expires_at, address, .. } = self.raised;
         let label = |text: &str| storable(text, MAX_LABEL_CHARS);
         let (rule, reason) = (label(&self.grounds.rule), label(&self.grounds.reason));
         let mut columns = match &self.standing {
@@ -80,8 +80,8 @@ impl Draft<'_> {
     }
 }
 
-/// Returns the ids of those that it stored. It leaves out one whose id exists or whose instance's run has ended, and
-/// all of them if they were judged at revisions that are no longer current.
+/// Returns the ids of those that it stored. It leaves out one whose id exists or whose instance's run has ended, one
+/// that is not denied although its instance is capped, and all of them if they were judged at revisions that are no longer current.
 pub async fn store_all(
     db: impl PgExecutor<'_>,
     of: &impl Owner,
@@ -134,9 +134,9 @@ async fn insert(db: impl PgExecutor<'_>, of: &impl Owner, at: Revisions, rows: &
                    details text, masked_operation text, masked_details text, cwd text, status text, asked_by_rule text,
                    asked_because text, other_approver boolean, answerable boolean, offers text, rule text, reason text,
                    expires_at timestamptz)
-         LEFT JOIN LATERAL (SELECT live, project_id, branch FROM instances
+         LEFT JOIN LATERAL (SELECT live, capped, project_id, branch FROM instances
                             WHERE id = draft.instance_id AND owner_id = $1 AND run = draft.run FOR SHARE) instance ON true
-         WHERE (instance_id IS NULL OR live)
+         WHERE (instance_id IS NULL OR live AND (capped IS NULL OR status = 'denied'))
            AND (SELECT policy_revision FROM team) = $2 AND (SELECT policy_revision FROM users WHERE id = $1) = $3
          ON CONFLICT (id) DO NOTHING RETURNING id",
         of.owner_id(),

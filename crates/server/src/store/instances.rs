@@ -1,25 +1,31 @@
 //! Instances. The runner knows what is running; these rows follow its reports.
 
+pub mod external;
+pub mod workers;
+
 use agentwire_protocol::{
     api::{
-        Capabilities, Choices, Gate, Instance, Location, Mode, Page, Preview, SessionType, State, Status, Timestamp,
-        Turn,
+        Cap, Capabilities, Choices, Cost, Gate, Instance, InstanceRight, Location, Mode, Page, Preview, SessionType,
+        State, Status, Timestamp, Turn,
     },
     runner::{Glance, Report},
     tool::ToolLimits,
 };
 use serde_json::json;
-use sqlx::{PgConnection, PgPool, types::Json};
+use sqlx::{PgConnection, PgExecutor, PgPool, types::Json};
 use uuid::Uuid;
 
 use super::{
     Window, Word,
     audit::Entry,
     idempotency::{Attempt, earlier_id},
-    json_text, storable,
+    json_text, limits, storable, unwrap_words,
 };
 use crate::{
-    authorize::{Authorized, DriveInstances, OnInstance, Owner, ReadEvents, RunnerOf, ViewInstances},
+    authorize::{
+        Administer, Authorized, DriveInstances, OnInstance, Owner, ReadEvents, Right, RunnerOf, SeeInstances,
+        SteerInstances,
+    },
     error::{Code, Error, Result},
     keys::hash_secret,
     projects::Site,
@@ -37,6 +43,11 @@ const MAX_WARNINGS: usize = 20;
 pub struct InstanceRow {
     pub id: Uuid,
     pub owner_id: Uuid,
+    pub owner_name: String,
+    /// Those of the user for whom it was read.
+    pub rights: Vec<Word<InstanceRight>>,
+    shared: bool,
+    capped: Option<Word<Cap>>,
     pub name: String,
     pub agent_type: String,
     choices: Json<Choices>,
@@ -47,6 +58,8 @@ pub struct InstanceRow {
     pub voice: Option<String>,
     model: Option<String>,
     pub path: String,
+    location: Word<Location>,
+    pub parent_id: Option<Uuid>,
     pub project_id: Option<Uuid>,
     pub branch: Option<String>,
     pub base: Option<String>,
@@ -67,11 +80,20 @@ pub struct InstanceRow {
     pub latest_turn: i32,
     last_turn: Option<Json<Turn>>,
     glance: Json<Glance>,
+    cost: Option<Json<Cost>>,
     pub conversation: Option<String>,
     created_at: Timestamp,
 }
 
 impl InstanceRow {
+    pub fn allows(&self, right: InstanceRight) -> bool {
+        self.rights.iter().any(|held| held.0 == right)
+    }
+
+    pub fn capped(&self) -> Option<Cap> {
+        self.capped.map(|cap| cap.0)
+    }
+
     pub fn is_live(&self) -> bool {
         self.status.0.is_live()
     }
@@ -79,6 +101,10 @@ impl InstanceRow {
     /// What its creator asked for, and the agent that it came to.
     pub fn choices(&self) -> Choices {
         Choices { agent_type: Some(self.agent_type.clone()), ..self.choices.0.clone() }
+    }
+
+    pub fn is_external(&self) -> bool {
+        self.location.0 == Location::External
     }
 
     pub fn mode(&self) -> Mode {
@@ -101,13 +127,22 @@ impl InstanceRow {
 }
 
 impl From<InstanceRow> for Instance {
-    fn from(row: InstanceRow) -> Self {
+    fn from(mut row: InstanceRow) -> Self {
+        if !row.allows(InstanceRight::View) {
+            // A status message may quote the screen.
+            (row.glance, row.status_message) = Default::default();
+            row.last_turn.iter_mut().for_each(|turn| turn.message = None);
+        }
         let adapter = agentwire_agents::find(&row.agent_type);
         let Glance { todos, transcript_revision, dialog } = row.glance.0;
         Self {
             id: row.id,
             name: row.name,
             owner_id: row.owner_id,
+            owner_name: row.owner_name,
+            rights: unwrap_words(row.rights),
+            shared: row.shared,
+            capped: row.capped.map(|cap| cap.0),
             agent_display_name: adapter.map_or(&*row.agent_type, |agent| agent.identity().display_name).to_owned(),
             agent_type: row.agent_type,
             session_type: row.session_type.0,
@@ -117,8 +152,9 @@ impl From<InstanceRow> for Instance {
             project_id: row.project_id,
             branch: row.branch,
             path: row.path,
-            location: Location::Hosted,
-            parent_id: None,
+            location: row.location.0,
+            self_reported: row.location.0 == Location::External,
+            parent_id: row.parent_id,
             gate: row.gate.0,
             warnings: [row.start_warnings, row.warnings].concat(),
             status: row.status.0,
@@ -128,6 +164,7 @@ impl From<InstanceRow> for Instance {
             exit_code: row.exit_code,
             last_turn: row.last_turn.map(|turn| turn.0),
             todos,
+            cost: row.cost.map(|cost| cost.0),
             transcript_revision,
             login: row.login,
             dialog: dialog.filter(|_| row.status.0.is_live()),
@@ -137,45 +174,87 @@ impl From<InstanceRow> for Instance {
     }
 }
 
+/// The first argument is the user whose rights are read.
 macro_rules! select_instances {
     ($filter:literal $(, $argument:expr)*) => {
         sqlx::query_as!(
             InstanceRow,
             r#"SELECT id, owner_id, name, agent_type, choices AS "choices: _", session_type AS "session_type: _",
                       mode AS "mode: _", roles, tool_limits AS "tool_limits: _", voice, model, path,
+                      location AS "location: _", parent_id,
                       project_id, branch, base, sets_up, login, forked_from, start_warnings,
                       capabilities AS "capabilities: _", run, status AS "status: _", status_message,
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
-                      latest_turn, last_turn AS "last_turn: _", glance AS "glance: _", conversation, created_at
-               FROM instances WHERE owner_id = $1 AND deleted_at IS NULL "# + $filter
+                      latest_turn, last_turn AS "last_turn: _", glance AS "glance: _",
+                      cost AS "cost: _", conversation, created_at,
+                      capped AS "capped: _", rights_over(id, owner_id, $1) AS "rights!: _",
+                      (SELECT name FROM users WHERE id = instances.owner_id) AS "owner_name!",
+                      EXISTS (SELECT FROM shares WHERE instance_id = instances.id) AS "shared!"
+               FROM instances WHERE deleted_at IS NULL "# + $filter
             $(, $argument)*
         )
     };
 }
 
 pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<InstanceRow>> {
-    Ok(select_instances!("AND id = $2", of.owner_id(), id).fetch_optional(db).await?)
+    let row = select_instances!("AND id = $2", of.owner_id(), id).fetch_optional(db).await?;
+    Ok(row.filter(|row| row.owner_id == of.owner_id() || of.may_be_guest() && !row.rights.is_empty()))
+}
+
+/// For `authorize` alone, which then decides whether the caller may know of it.
+pub async fn find_anyones<R: Right>(db: &PgPool, by: &Authorized<R>, id: Uuid) -> Result<Option<InstanceRow>> {
+    Ok(select_instances!("AND id = $2", by.user_id(), id).fetch_optional(db).await?)
 }
 
 pub async fn find_live_by_name(db: &PgPool, of: &impl Owner, name: &str) -> Result<Option<InstanceRow>> {
-    Ok(select_instances!("AND live AND name = $2", of.owner_id(), name).fetch_optional(db).await?)
+    Ok(select_instances!("AND owner_id = $1 AND live AND name = $2", of.owner_id(), name).fetch_optional(db).await?)
+}
+
+pub struct Filter<'a> {
+    /// Not only the caller's own, and those shared with them.
+    pub everyones: Option<Authorized<Administer>>,
+    pub live: Option<bool>,
+    pub name: Option<&'a str>,
 }
 
 /// Newest first.
-pub async fn list(db: &PgPool, by: &Authorized<ViewInstances>, window: &Window<Uuid>) -> Result<Page<Instance>> {
-    let before = window.after.unwrap_or(Uuid::max());
-    let rows = select_instances!("AND id < $2 ORDER BY id DESC LIMIT $3", by.user_id(), before, window.rows());
-    Ok(window.page(rows.fetch_all(db).await?, |row| row.id, Instance::from))
+pub async fn list(
+    db: &PgPool,
+    by: &Authorized<SeeInstances>,
+    filter: &Filter<'_>,
+    window: &Window<Uuid>,
+) -> Result<Page<Instance>> {
+    let rows = select_instances!(
+        "AND id IN (SELECT instance_id FROM known_instances WHERE user_id = $1 UNION ALL SELECT id FROM instances WHERE $4)
+         AND id < $2 AND ($5::boolean IS NULL OR live = $5) AND ($6::text IS NULL OR name = $6)
+         AND ($7::uuid IS NULL OR parent_id = $7)
+         ORDER BY id DESC LIMIT $3",
+        by.user_id(),
+        window.after.unwrap_or(Uuid::max()),
+        window.rows(),
+        filter.everyones.is_some(),
+        filter.live,
+        filter.name,
+        by.confined_to()
+    );
+    let Page { items, next_cursor } = window.page(rows.fetch_all(db).await?, |row| row.id, |row| by.admit(row));
+    Ok(Page { items: items.into_iter().flatten().map(Instance::from).collect(), next_cursor })
 }
 
 pub async fn snapshot(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<Instance>> {
-    let rows = select_instances!("ORDER BY live DESC, id DESC LIMIT $2", by.user_id(), MAX_IN_SNAPSHOT);
-    Ok(rows.fetch_all(db).await?.into_iter().map(Instance::from).collect())
+    let rows = select_instances!(
+        "AND id IN (SELECT instance_id FROM known_instances WHERE user_id = $1) ORDER BY live DESC, id DESC LIMIT $2",
+        by.user_id(),
+        MAX_IN_SNAPSHOT
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().filter_map(|row| by.admit(row)).map(Instance::from).collect())
 }
 
 /// Whose runners a server must link to when it starts.
 pub async fn owners_of_live(db: &PgPool) -> Result<Vec<Uuid>> {
-    Ok(sqlx::query_scalar!("SELECT DISTINCT owner_id FROM instances WHERE live").fetch_all(db).await?)
+    Ok(sqlx::query_scalar!("SELECT DISTINCT owner_id FROM instances WHERE live AND location = 'hosted'")
+        .fetch_all(db)
+        .await?)
 }
 
 pub struct Draft<'a> {
@@ -201,10 +280,12 @@ pub async fn create(
     if let Some(earlier) = earlier_id(&mut transaction, attempt, draft.id).await? {
         return Ok(Some(earlier));
     }
+    limits::check_room(&mut transaction, by).await?;
+    workers::check_room(&mut transaction, by).await?;
     sqlx::query!(
         "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, path, capabilities, token_hash,
-                                project_id, branch, base, sets_up, forked_from, choices, login)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
+                                project_id, branch, base, sets_up, forked_from, choices, login, parent_id)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)",
         draft.id,
         by.user_id(),
         draft.name,
@@ -221,6 +302,7 @@ pub async fn create(
         draft.site.forked_from,
         json!(draft.choices),
         draft.login,
+        by.confined_to(),
     )
     .execute(&mut *transaction)
     .await?;
@@ -240,6 +322,7 @@ pub async fn begin_next_run(
     token: &str,
 ) -> Result<()> {
     let mut transaction = db.begin().await?;
+    limits::check_room(&mut transaction, on).await?;
     let update = sqlx::query!(
         "UPDATE instances SET run = run + 1, revision = 0, status = 'starting', status_message = NULL, state = 'unknown',
                               state_since = now(), gate = 'none', warnings = '{}', exit_code = NULL,
@@ -315,12 +398,23 @@ pub async fn delete(db: &PgPool, on: &OnInstance<DriveInstances>) -> Result<()> 
     Ok(transaction.commit().await?)
 }
 
-pub fn audit(on: &OnInstance<DriveInstances>, action: &'static str) -> Entry {
-    Entry::by(on.by(), action, on.row().id, json!({"name": on.row().name}))
+pub fn audit<R: Right>(on: &OnInstance<R>, action: &'static str) -> Entry {
+    Entry::on(on, action, json!({"name": on.row().name}))
+}
+
+/// Tells an owner why a run that they did not stop has ended. False if it has a reason already.
+pub async fn explain_stop(db: impl PgExecutor<'_>, id: Uuid, run: i32, why: &str) -> Result<bool> {
+    let update = sqlx::query!(
+        "UPDATE instances SET status_message = $3 WHERE id = $1 AND run = $2 AND NOT live AND status_message IS NULL",
+        id,
+        run,
+        why,
+    );
+    Ok(update.execute(db).await?.rows_affected() == 1)
 }
 
 /// So that a `wait` right after a prompt waits for that prompt, even if its report is still on the way.
-pub async fn note_turn(db: &PgPool, on: &OnInstance<DriveInstances>, turn: i32) -> Result<()> {
+pub async fn note_turn(db: &PgPool, on: &OnInstance<SteerInstances>, turn: i32) -> Result<()> {
     sqlx::query!("UPDATE instances SET latest_turn = $2 WHERE id = $1 AND latest_turn < $2", on.row().id, turn)
         .execute(db)
         .await?;
@@ -369,7 +463,7 @@ pub async fn end_all_but(db: &PgPool, runner: RunnerOf, live: &[Uuid]) -> Result
     sqlx::query!(
         "UPDATE instances SET status = 'stopped', state = 'unknown', state_since = now(),
                               status_message = 'Its runner ended. Restart the instance to go on.'
-         WHERE owner_id = $1 AND live AND id <> ALL($2)",
+         WHERE owner_id = $1 AND live AND location = 'hosted' AND id <> ALL($2)",
         runner.owner_id(),
         live,
     )

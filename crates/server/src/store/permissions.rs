@@ -1,6 +1,7 @@
 //! Permission requests. Every change is `WHERE status = 'pending'`, so the first outcome stands.
 //!
-//! A user sees their own. An approver also sees those that a team rule keeps their owners from approving.
+//! A user sees their own. An approver also sees those that a team rule keeps their owners from approving, and a
+//! guest those of a shared instance that waited for a person.
 
 use agentwire_protocol::{
     api::{
@@ -40,12 +41,14 @@ struct Row {
     branch: Option<String>,
     kind: Word<RequestKind>,
     source: Word<RequestSource>,
+    self_reported: bool,
     operation: String,
     details: Json<Details>,
     cwd: Option<String>,
     status: Word<RequestStatus>,
     asked_by_rule: Option<String>,
     asked_because: Option<String>,
+    may_decide: bool,
     other_approver: bool,
     nobody_can_approve: bool,
     answerable: bool,
@@ -73,10 +76,12 @@ impl From<Row> for PermissionRequest {
             branch: row.branch,
             kind: row.kind.0,
             source: row.source.0,
+            self_reported: row.self_reported,
             operation: row.operation,
             details: row.details.0,
             cwd: row.cwd,
             asked: row.asked_by_rule.zip(row.asked_because).map(|(rule, reason)| Grounds { rule, reason }),
+            may_decide: row.may_decide,
             other_approver: row.other_approver,
             nobody_can_approve: row.nobody_can_approve,
             answerable: row.answerable,
@@ -103,21 +108,30 @@ macro_rules! select_requests {
                       expires_at, settled_at,
                       (SELECT name FROM users WHERE id = request.owner_id) AS owner_name,
                       (SELECT name FROM instances WHERE id = request.instance_id) AS instance_name,
+                      EXISTS (SELECT FROM instances WHERE id = request.instance_id AND location = 'external')
+                          AS "self_reported!",
                       (SELECT name FROM projects WHERE id = request.project_id) AS project_name,
                       (SELECT name FROM users WHERE id = request.decided_by) AS decider_name,
                       other_approver AND status = 'pending'
-                          AND NOT EXISTS (SELECT FROM approvers WHERE id <> request.owner_id) AS "nobody_can_approve!"
-               FROM permission_requests request
-               WHERE (owner_id = $1 OR other_approver AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)) "# + $filter,
+                          AND NOT EXISTS (SELECT FROM request_approvers(request.id) other WHERE other <> request.owner_id)
+                          AS "nobody_can_approve!",
+                      may_decide AS "may_decide!"
+               FROM permission_requests request, LATERAL (
+                   SELECT CASE WHEN owner_id = $1 OR other_approver AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
+                               THEN true
+                               WHEN $3 THEN (SELECT bool_or(may_approve) FROM guest_requests
+                                             WHERE request_id = request.id AND user_id = $1) END AS may_decide) standing
+               WHERE may_decide IS NOT NULL "# + $filter,
             $of.owner_id(),
-            $of.may_act_as_approver()
+            $of.may_act_as_approver(),
+            $of.may_be_guest()
             $(, $argument)*
         )
     };
 }
 
 pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<PermissionRequest>> {
-    Ok(select_requests!(of, "AND id = $3", id).fetch_optional(db).await?.map(Into::into))
+    Ok(select_requests!(of, "AND id = $4", id).fetch_optional(db).await?.map(Into::into))
 }
 
 /// Oldest first.
@@ -126,8 +140,10 @@ pub async fn pending(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<Per
         by,
         "AND id = ANY(ARRAY(
              SELECT id FROM (SELECT id, sum(details_bytes) OVER (ORDER BY owner_id <> $1, id) AS bytes
-                             FROM permission_requests WHERE status = 'pending' AND (owner_id = $1 OR other_approver)) sized
-             WHERE bytes <= $3))
+                             FROM permission_requests pending
+                             WHERE status = 'pending' AND (owner_id = $1 OR other_approver OR EXISTS (
+                                 SELECT FROM guest_requests WHERE request_id = pending.id AND user_id = $1))) sized
+             WHERE bytes <= $4))
          ORDER BY id",
         MAX_SNAPSHOT_BYTES
     );
@@ -152,7 +168,10 @@ pub async fn list(
                WHERE id < $3 AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR instance_id = $5))
            SELECT id AS "id!", details_bytes AS "details_bytes!" FROM (
                (SELECT * FROM matching WHERE owner_id = $1 ORDER BY id DESC LIMIT $6)
-               UNION ALL
+               UNION
+               (SELECT * FROM matching WHERE id IN (SELECT request_id FROM guest_requests WHERE user_id = $1)
+                ORDER BY id DESC LIMIT $6)
+               UNION
                (SELECT * FROM matching
                 WHERE other_approver AND owner_id <> $1 AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
                 ORDER BY id DESC LIMIT $6)) visible
@@ -168,7 +187,7 @@ pub async fn list(
     .await?;
     let window = window.fitting(sizes.iter().map(|row| row.details_bytes), MAX_PAGE_BYTES);
     let Page { items: ids, next_cursor } = window.page(sizes, |row| row.id, |row| row.id);
-    let rows = select_requests!(by, "AND id = ANY($3) ORDER BY id DESC", &ids).fetch_all(db).await?;
+    let rows = select_requests!(by, "AND id = ANY($4) ORDER BY id DESC", &ids).fetch_all(db).await?;
     Ok(Page { items: rows.into_iter().map(Into::into).collect(), next_cursor })
 }
 
@@ -231,7 +250,8 @@ pub async fn withdraw(db: &PgPool, runner: RunnerOf, abandoned: Abandoned<'_>) -
         "UPDATE permission_requests
          SET settled_at = now(), status = CASE WHEN expires_at > now() THEN 'cancelled' ELSE 'expired' END,
              reason = CASE WHEN expires_at > now() THEN 'The agent stopped waiting.' END
-         WHERE owner_id = $1 AND status = 'pending' AND source = 'gate' AND id = coalesce($2, id) AND id <> ALL($3)",
+         WHERE owner_id = $1 AND status = 'pending' AND source = 'gate' AND id = coalesce($2, id) AND id <> ALL($3)
+           AND (id = $2 OR EXISTS (SELECT FROM instances WHERE id = instance_id AND location = 'hosted'))",
         runner.owner_id(),
         only,
         spared,

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::Window;
 use crate::{
-    authorize::{Administer, Authorized, OnInstance, ReadUsage, ViewInstances},
+    authorize::{Administer, Authorized, OnInstance, ReadUsage, SeeInstances},
     error::Result,
 };
 
@@ -34,7 +34,7 @@ pub async fn report(
     sums(db, only_of, dimensions, filter, window).await
 }
 
-pub async fn of_instance(db: &PgPool, on: &OnInstance<ViewInstances>, window: &Window<u32>) -> Result<UsageReport> {
+pub async fn of_instance(db: &PgPool, on: &OnInstance<SeeInstances>, window: &Window<u32>) -> Result<UsageReport> {
     let filter = Filter { instance: Some(on.row().id), ..Filter::default() };
     sums(db, Some(on.row().owner_id), &[UsageDimension::Model], &filter, window).await
 }
@@ -79,12 +79,8 @@ async fn groups(
                       sum(cache_write_tokens)::bigint AS "cache_write_tokens!",
                       sum(cost)::float8 AS cost,
                       coalesce(sum(responses) FILTER (WHERE cost IS NULL), 0)::bigint AS "unpriced!"
-               FROM usage_days used LEFT JOIN model_prices price USING (model),
-                    LATERAL (SELECT CASE WHEN has_own_cost THEN cost_usd ELSE 0.000001 * (
-                        input_tokens * price.input + output_tokens * price.output
-                        + cache_read_tokens * price.cache_read + cache_write_tokens * price.cache_write
-                    ) END AS cost) estimate
-               WHERE responses > 0 AND ($7::uuid IS NULL OR used.owner_id = $7)
+               FROM priced_usage used
+               WHERE ($7::uuid IS NULL OR used.owner_id = $7)
                  AND ($8::date IS NULL OR day >= $8) AND ($9::date IS NULL OR day <= $9)
                  AND ($10::uuid IS NULL OR used.owner_id = $10) AND ($11::uuid IS NULL OR used.project_id = $11)
                  AND ($12::uuid IS NULL OR instance_id = $12) AND ($13::text IS NULL OR agent_type = $13)
