@@ -73,6 +73,35 @@ CREATE TABLE model_prices (
     cache_write numeric NOT NULL
 );
 
+-- The cost is null for a model with no price.
+CREATE VIEW priced_usage AS
+SELECT used.*, CASE WHEN has_own_cost THEN cost_usd ELSE 0.000001 * (
+    input_tokens * price.input + output_tokens * price.output
+    + cache_read_tokens * price.cache_read + cache_write_tokens * price.cache_write
+) END AS cost
+FROM usage_days used LEFT JOIN model_prices price USING (model)
+WHERE responses > 0;
+
+-- Kept on the row, so that a list needs no sums and a change reaches the event stream.
+ALTER TABLE instances ADD COLUMN cost jsonb;
+
+CREATE FUNCTION refresh_costs(ids uuid[]) RETURNS void LANGUAGE sql AS $$
+    UPDATE instances SET cost = sums.cost
+    FROM (SELECT instance_id, CASE WHEN count(cost) > 0 THEN
+                     jsonb_build_object('estimated_usd', sum(cost)::float8, 'complete', count(cost) = count(*))
+                 END AS cost
+          FROM priced_usage WHERE instance_id = ANY (ids) GROUP BY 1) sums
+    WHERE id = instance_id AND deleted_at IS NULL AND instances.cost IS DISTINCT FROM sums.cost
+$$;
+
+CREATE FUNCTION reprice_instances() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM refresh_costs(ARRAY(SELECT DISTINCT instance_id FROM usage_days WHERE model IN (OLD.model, NEW.model)));
+    RETURN NULL;
+END $$;
+CREATE TRIGGER reprice AFTER INSERT OR UPDATE OR DELETE ON model_prices
+    FOR EACH ROW EXECUTE FUNCTION reprice_instances();
+
 ALTER TABLE users ADD COLUMN classifier text NOT NULL DEFAULT 'local';
 
 -- It runs the agent's own login in the agent's place.

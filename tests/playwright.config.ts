@@ -30,6 +30,7 @@ export default defineConfig({
     { name: "browser", testDir: "browser" },
     { name: "conformance", testDir: "conformance", timeout: 240_000 },
     { name: "bench", testDir: "bench", timeout: 900_000 },
+    { name: "screenshots", testDir: "screenshots", timeout: 240_000 },
     { name: "timing", testDir: "timing", timeout: 240_000 },
   ],
 });

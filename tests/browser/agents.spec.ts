@@ -23,8 +23,8 @@ test("the conversation, todos and usage follow a working agent", async ({ user, 
     { text: "Which one next?" },
   ]);
   await user.prompt(id, play.prompt);
-  await expect(panel.getByText(MARKUP, { exact: true })).toBeVisible();
-  await expect(panel.locator("img, a")).toHaveCount(0);
+  await expect(panel.getByText('<img src=x onerror="alert(1)"> bold link', { exact: true })).toBeVisible();
+  await expect(panel.locator("img")).toHaveCount(0);
   const call = panel.getByRole("listitem").filter({ hasText: "tee out" });
   await expect(call).toContainText("no result");
 
@@ -123,6 +123,17 @@ test("an admin reads everyone's usage, prices a model and exports it", async ({ 
   await button(page, "Add a price").click();
   await submit(page, "Save", { Model: name, Input: "3000", Output: "15000", "Cache read": "1000", "Cache write": "0" });
   await expect(page.getByRole("row", { name: /spender/ })).toContainText("$0.48");
+
+  await page.getByLabel("Chart").selectOption("Cost");
+  await expect(page.getByRole("list", { name: "Shares" })).toHaveText("spender$0.48");
+  const chart = page.getByRole("slider", { name: "Estimated cost over time" });
+  for (const [key, reading] of [
+    ["Home", /: \$0\.00$/],
+    ["End", /: \$0\.48$/],
+  ] as const) {
+    await chart.press(key);
+    await expect(chart).toHaveAttribute("aria-valuetext", reading);
+  }
 
   const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export CSV").click()]);
   expect(

@@ -26,7 +26,7 @@ test("a link leads through sign-in to its request, on a small script budget", as
   const code = await Promise.all(scripts.map((script) => script.text()));
   const sizes = await Promise.all(scripts.map((script) => script.request().sizes()));
   expect(code.length).toBeGreaterThan(0);
-  expect(code.join()).not.toContain("xterm");
+  expect(code.join()).not.toMatch(/xterm|hljs|chart-bars/);
   expect(sizes.reduce((sum, { responseBodySize }) => sum + responseBodySize, 0)).toBeLessThan(SCRIPT_BUDGET_BYTES);
 });
 

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import type { Page } from "@playwright/test";
 import { ADMIN, bash, expect, Hold } from "../harness/index.ts";
 import { button, card, connected, link, PHONE, screen, signIn, submit, test } from "./portal.ts";
 
@@ -12,9 +13,12 @@ test("from the set-up link to a command allowed and a command denied on a phone"
   await desk.goto(server.setupLink);
   await submit(desk, "Create admin", { Name: "Admin", Email: ADMIN.email, Password: ADMIN.password });
 
-  await link(desk, "New instance").click();
+  const checklist = (page: Page) => page.getByRole("region", { name: "Get started" });
+  await expect(checklist(desk)).toContainText("2 of 4 done");
+  await link(desk, "Start an agent").click();
+  await expect(desk.getByLabel("First prompt")).toHaveValue(/hello\.txt/);
   await expect(desk.getByRole("radio", { name: /Claude Code/ })).toBeChecked();
-  await submit(desk, "Start", { Name: "first-job" });
+  await submit(desk, "Start", { Name: "first-job", "First prompt": "" });
   await connected(desk);
 
   const admin = await server.admin();
@@ -24,6 +28,7 @@ test("from the set-up link to a command allowed and a command denied on a phone"
   const phone = await openBrowser(PHONE);
   await phone.goto(server.url);
   await signIn(phone, ADMIN);
+  await expect(checklist(phone)).toContainText("3 of 4 done");
 
   const askInTheTerminal = async (prompt: string) => {
     await expect(desk.getByText("Idle", { exact: true })).toBeVisible();
@@ -46,6 +51,7 @@ test("from the set-up link to a command allowed and a command denied on a phone"
     await expect(screen(desk)).toContainText("The file is there.");
     await expect(card(desk)).toBeHidden();
     expect(readFileSync(file, "utf8")).toBe("hello\n");
+    await expect(checklist(phone)).toBeHidden();
   });
 
   await test.step("deny with a reason", async () => {

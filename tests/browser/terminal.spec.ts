@@ -180,6 +180,7 @@ test("an ended instance keeps its screen and code, and can be restarted, stopped
   await expect(desk.getByText("Stopped", { exact: true })).toBeVisible();
   await button(desk, "Delete").click();
   await submit(desk, "Delete");
+  await button(desk, "Hide").click();
   await expect(desk.getByText("Nothing is running yet")).toBeVisible();
 });
 

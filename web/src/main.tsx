@@ -8,10 +8,12 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/cache";
+import { prefetchLinkedRequest } from "./approvals/ApprovalPage";
 import { applyTheme, storedTheme } from "./lib/theme";
 import { App } from "./shell/App";
 
 applyTheme(storedTheme());
+prefetchLinkedRequest();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

@@ -6,7 +6,11 @@ const RETRIES = 2;
 
 export const queryClient = new QueryClient({
   defaultOptions: {
-    queries: { networkMode: "always", retry: (failures, error) => failures < RETRIES && !isRefusal(error) },
+    queries: {
+      networkMode: "always",
+      refetchOnReconnect: true,
+      retry: (failures, error) => failures < RETRIES && navigator.onLine && !isRefusal(error),
+    },
     // The default holds a call made offline and sends it later. An "Allow" must never arrive that way.
     mutations: { networkMode: "always" },
   },

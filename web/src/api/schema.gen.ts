@@ -279,10 +279,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The caller's instances and those shared with them, newest first */
+        /**
+         * The caller's instances and those shared with them, newest first
+         * @description The token of an instance with the role `agentwire` gets its workers.
+         */
         get: operations["list_instances"];
         put?: never;
-        /** Start an agent or a shell, in a project or in a new scratch directory */
+        /**
+         * Start an agent or a shell, in a project or in a new scratch directory
+         * @description The token of an instance with the role `agentwire` starts a worker, which is never looser than that instance.
+         */
         post: operations["create_instance"];
         delete?: never;
         options?: never;

@@ -53,6 +53,13 @@ export class LastingSocket {
     this.#disconnect();
   }
 
+  /** Connects afresh, for when the connection may have died unnoticed. */
+  renew() {
+    if (!this.#running) return;
+    this.#disconnect();
+    this.#connect();
+  }
+
   /** False if the data was dropped. */
   send(data: string | Uint8Array): boolean {
     if (this.#openedAt === undefined || this.#socket?.readyState !== WebSocket.OPEN) return false;

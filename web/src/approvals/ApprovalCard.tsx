@@ -1,5 +1,5 @@
 import "./approvals.css";
-import { Fragment, type ReactNode, useId, useMemo } from "react";
+import { type ReactNode, useId, useMemo } from "react";
 import { Link } from "wouter";
 import { useMe } from "../account/session";
 import type { PermissionRequest } from "../api/types";
@@ -17,8 +17,15 @@ const SOURCES: Record<PermissionRequest["source"], string> = {
   api: "API: only the caller’s word for what it will do",
 };
 
+interface ApprovalCardProps {
+  request: PermissionRequest;
+  /** Shown before the request itself. */
+  lead?: ReactNode;
+  children: ReactNode;
+}
+
 /** A request in full. `children` come last, so that nobody reaches Allow without passing all of it. */
-export function ApprovalCard({ request, children }: { request: PermissionRequest; children: ReactNode }) {
+export function ApprovalCard({ request, lead, children }: ApprovalCardProps) {
   const titleId = useId();
   const { details, deceptive } = useMemo(() => {
     const details = describeDetails(request.details, request.answerable);
@@ -36,6 +43,7 @@ export function ApprovalCard({ request, children }: { request: PermissionRequest
         </h2>
         {request.status === "pending" && <TimeLeft until={request.expires_at} />}
       </header>
+      {lead}
       {deceptive && (
         <Notice tone="warning">
           This request has hidden or direction-changing characters. Each is shown by its code.
@@ -88,10 +96,10 @@ function Origin({ request }: { request: PermissionRequest }) {
       {Object.entries(facts).map(
         ([label, fact]) =>
           fact && (
-            <Fragment key={label}>
+            <div key={label}>
               <dt>{label}</dt>
               <dd>{fact}</dd>
-            </Fragment>
+            </div>
           ),
       )}
     </dl>

@@ -19,13 +19,7 @@ export function ApprovalQueue({ requests, limit, onDecided }: ApprovalQueueProps
   if (requests.length === 0 && !tooLate) return null;
   return (
     <section className="queue" aria-label="Requests waiting for you">
-      {tooLate && (
-        <div className="queue-note">
-          <span>Your answer came too late.</span>
-          <IconButton icon="close" label="Dismiss" onClick={() => setTooLate(undefined)} />
-          <Outcome request={tooLate} />
-        </div>
-      )}
+      {tooLate && <TooLate request={tooLate} onDismiss={() => setTooLate(undefined)} />}
       {requests.slice(0, limit).map((request) => (
         <ApprovalCard key={request.id} request={request}>
           <DecisionForm request={request} onDecided={onDecided} onTooLate={setTooLate} />
@@ -35,5 +29,15 @@ export function ApprovalQueue({ requests, limit, onDecided }: ApprovalQueueProps
         <p className="queue-note">{plural(requests.length - limit, "more request")} waiting</p>
       )}
     </section>
+  );
+}
+
+export function TooLate({ request, onDismiss }: { request: PermissionRequest; onDismiss(): void }) {
+  return (
+    <div className="queue-note">
+      <span>Your answer came too late.</span>
+      <IconButton icon="close" label="Dismiss" onClick={onDismiss} />
+      <Outcome request={request} />
+    </div>
   );
 }

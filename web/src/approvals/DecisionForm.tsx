@@ -14,6 +14,8 @@ import { useArming } from "./useArming";
 
 interface DecisionFormProps {
   request: PermissionRequest;
+  /** The card came with the page, and took the place of nothing. */
+  opensPage?: boolean;
   onDecided?(): void;
   /** Another decision, or the deadline, came first. */
   onTooLate?(standing: PermissionRequest): void;
@@ -24,8 +26,8 @@ function ignoreEnterOnOptions(event: KeyboardEvent) {
   if (event.key === "Enter" && (event.target as Element).matches(".choice input, select")) event.preventDefault();
 }
 
-export function DecisionForm({ request, onDecided, onTooLate }: DecisionFormProps) {
-  const { armed, guard } = useArming();
+export function DecisionForm({ request, opensPage, onDecided, onTooLate }: DecisionFormProps) {
+  const { armed, guard } = useArming(opensPage);
   const [reason, setReason] = useState("");
   const [replies, setReplies] = useState<Replies>({});
   const decide = useMutation({

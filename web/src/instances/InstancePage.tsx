@@ -1,29 +1,31 @@
 import "./workbench.css";
 import { useQuery } from "@tanstack/react-query";
 import { useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { Link } from "wouter";
 import { LoginBar } from "../agents/LoginBar";
 import { api, byId } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
-import { ApprovalQueue } from "../approvals/ApprovalQueue";
 import { hasTouchScreen } from "../lib/device";
-import { plural } from "../lib/format";
-import { instanceKey, useInstances, usePending } from "../live/store";
+import { instanceKey, useLive } from "../live/store";
 import { useTitle } from "../live/useTitle";
-import { TerminalView } from "../terminal/TerminalView";
-import { Button } from "../ui/Button";
+import { may } from "../sharing/rights";
+import { useShortcuts } from "../shortcuts/useShortcuts";
 import { Icon } from "../ui/Icon";
 import { Notice, ServerText } from "../ui/Notice";
-import { Loaded } from "../ui/States";
-import { AgentBadge, ConditionBadge, GateBadge } from "./badges";
-import { isLive } from "./condition";
+import { Blank, Loaded } from "../ui/States";
+import { AgentBadge, ConditionBadge, CostBadge, GateBadge } from "./badges";
+import { hasTerminal, takesInput } from "./condition";
 import { InstanceActions } from "./InstanceActions";
+import { LazyTerminal } from "./LazyTerminal";
 import { PromptBox } from "./PromptBox";
 import { OpenPanel, Tabs, usePanel } from "./panels";
+import { focusTerminalIn, leaveTerminalIn, RequestsOverlay } from "./RequestsOverlay";
+import { useKeyboardRoom } from "./useKeyboardRoom";
 
 export default function InstancePage({ id }: { id: string }) {
-  const streamed = useInstances()?.find((instance) => instance.id === id);
+  const streamed = useLive((state) => state?.instances.find((instance) => instance.id === id));
   // The stream may not have begun, and it leaves out instances that ended long ago.
   const fetched = useQuery({
     queryKey: instanceKey(id),
@@ -43,12 +45,15 @@ export default function InstancePage({ id }: { id: string }) {
 function Workbench({ instance }: { instance: Instance }) {
   const stage = useRef<HTMLDivElement>(null);
   const panel = usePanel(instance);
-  const leaveTerminal = () => stage.current?.querySelector<HTMLElement>(".card, .terminal-bar button")?.focus();
-  // Only after the person's own decision: a card that was settled elsewhere may take a half-typed reason with it.
-  const returnToTerminal = () => {
-    const inCard = document.activeElement === document.body || document.activeElement?.closest(".card");
-    if (inCard && !hasTouchScreen()) stage.current?.querySelector<HTMLElement>(".xterm textarea")?.focus();
+  // Once it has been shown it stays, so that it keeps its connection and its place.
+  const [showsTerminal, showTerminal] = useState(false);
+  if (!showsTerminal && !panel.open && hasTerminal(instance)) showTerminal(true);
+  const enterTerminal = () => {
+    flushSync(() => panel.show("terminal"));
+    if (!hasTouchScreen()) focusTerminalIn(stage.current);
   };
+  useShortcuts({ t: hasTerminal(instance) ? enterTerminal : undefined });
+  useKeyboardRoom();
   const notes = [instance.status_message, ...instance.warnings].filter((note) => note !== null);
   return (
     <>
@@ -64,10 +69,12 @@ function Workbench({ instance }: { instance: Instance }) {
           <span className="clipped">
             <AgentBadge instance={instance} /> {instance.model}
           </span>
+          {!may(instance, "own") && <span className="clipped">{instance.owner_name}’s</span>}
           <GateBadge gate={instance.gate} />
           {instance.mode !== "prompted" && <span className="tag tag-warning">{instance.mode}</span>}
           {instance.roles.length > 0 && <span className="clipped">{instance.roles.join(", ")}</span>}
           {instance.branch && <span className="mono clipped">{instance.branch}</span>}
+          <CostBadge instance={instance} />
           <span className="workbench-path mono clipped" title={instance.path}>
             {instance.path}
           </span>
@@ -83,36 +90,25 @@ function Workbench({ instance }: { instance: Instance }) {
           ))}
         </Notice>
       )}
-      {instance.login && <LoginBar instance={instance} />}
-      <Tabs {...panel} />
+      {instance.login && may(instance, "own") && <LoginBar instance={instance} />}
+      <Tabs {...panel} onTerminal={enterTerminal} />
       <div className="stage" ref={stage}>
-        <RequestsOverlay instanceId={instance.id} onDecided={returnToTerminal} />
-        <TerminalView instanceId={instance.id} live={isLive(instance)} onLeave={leaveTerminal} />
+        <RequestsOverlay instanceId={instance.id} stage={stage} />
+        {showsTerminal && <LazyTerminal instance={instance} onLeave={() => leaveTerminalIn(stage.current)} />}
+        {!panel.open && !hasTerminal(instance) && (
+          <div className="panel stage-panel">
+            {may(instance, "view") ? (
+              <Blank title="This agent runs on another machine">Its terminal is there. Its requests show here.</Blank>
+            ) : (
+              <Blank title={`This instance is ${instance.owner_name}’s`}>
+                Its terminal and conversation are not shared with you. Any request that you may decide shows here.
+              </Blank>
+            )}
+          </div>
+        )}
         <OpenPanel {...panel} />
       </div>
-      <PromptBox instance={instance} />
+      {takesInput(instance) && <PromptBox instance={instance} />}
     </>
-  );
-}
-
-/** Floats over the terminal, so that a request never changes its size. */
-function RequestsOverlay({ instanceId, onDecided }: { instanceId: string; onDecided(): void }) {
-  const requests = usePending().filter(({ instance_id }) => instance_id === instanceId);
-  const [foldedId, fold] = useState<string>();
-  const first = requests[0];
-  const folded = first !== undefined && first.id === foldedId;
-  return (
-    <div className="overlay">
-      {!folded && <ApprovalQueue requests={requests} limit={1} onDecided={onDecided} />}
-      {first && (
-        <Button
-          className="overlay-toggle"
-          icon={folded ? "down" : "up"}
-          onClick={() => fold(folded ? undefined : first.id)}
-        >
-          {folded ? `${plural(requests.length, "request")} waiting` : "Hide"}
-        </Button>
-      )}
-    </div>
   );
 }

@@ -19,6 +19,9 @@ import { Loaded } from "../ui/States";
 
 const createInstance = idempotent<NewInstance, Instance>((options) => unwrap(api.POST("/api/instances", options)));
 
+/** Harmless, and sure to need an approval. */
+const FIRST_TASK = "Use a shell command to write a greeting to hello.txt.";
+
 /** An unknown sign-in state does not stand in the way. */
 const canStart = (agent: Agent) => agent.available && agent.authenticated !== false;
 
@@ -47,6 +50,7 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
   const [, navigate] = useLocation();
   // Only what the person has touched is sent, so that the project and their defaults decide the rest.
   const [wanted, setWanted] = useState<NewInstance>(siteInAddress);
+  const isFirstRun = new URLSearchParams(location.search).has("first");
   const isShell = wanted.agent_type === "bare";
   const choices = isShell
     ? { ...wanted, mode: undefined, session_type: undefined, roles: undefined, model: undefined }
@@ -115,7 +119,14 @@ function NewInstanceForm({ agents, checking, checkAgain }: { agents: Agent[]; ch
           onChange={(next) => setWanted({ ...wanted, ...next })}
         />
       )}
-      <TextArea label="First prompt" name="prompt" optional rows={5} hint="Sent as soon as the instance is ready." />
+      <TextArea
+        label="First prompt"
+        name="prompt"
+        optional
+        rows={5}
+        defaultValue={isFirstRun ? FIRST_TASK : undefined}
+        hint="Sent as soon as the instance is ready."
+      />
       <PreviewPanel preview={preview.data} error={preview.error} />
       <ErrorNotice error={create.error?.message === preview.error?.message ? null : create.error} />
       <div className="dialog-actions">

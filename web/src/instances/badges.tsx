@@ -1,5 +1,6 @@
 import type { Instance } from "../api/types";
 import { Icon } from "../ui/Icon";
+import { formatUsd } from "../usage/figures";
 import { conditionOf } from "./condition";
 
 export function ConditionBadge({ instance }: { instance: Instance }) {
@@ -15,6 +16,31 @@ export function ConditionBadge({ instance }: { instance: Instance }) {
 
 export function AgentBadge({ instance: { agent_display_name, login } }: { instance: Instance }) {
   return <span className="tag clipped">{login ? `${agent_display_name} login` : agent_display_name}</span>;
+}
+
+export function TodoBadge({ instance: { todos } }: { instance: Instance }) {
+  if (!todos?.total) return null;
+  return (
+    <span className="fact" title="Todos done">
+      <span className="meter">
+        <span style={{ width: `${(100 * todos.completed) / todos.total}%` }} />
+      </span>
+      {`${todos.completed}/${todos.total}`}
+      <span className="visually-hidden"> todos done</span>
+    </span>
+  );
+}
+
+export function CostBadge({ instance: { cost } }: { instance: Instance }) {
+  if (!cost) return null;
+  return (
+    <span
+      className="fact"
+      title={cost.complete ? "Estimated cost" : "Estimated cost, without models that have no price"}
+    >
+      {formatUsd(cost.estimated_usd) + (cost.complete ? "" : "+")}
+    </span>
+  );
 }
 
 const GATES: Record<Instance["gate"], [label: string, meaning: string]> = {

@@ -1,4 +1,5 @@
 import type { Instance } from "../api/types";
+import { may } from "../sharing/rights";
 
 export interface Condition {
   label: string;
@@ -21,11 +22,15 @@ const BY_STATE: Record<Instance["state"], Condition> = {
 };
 
 /** Status and state as one phrase. A state means something only while the instance runs. */
-export const conditionOf = ({ status, state }: Instance) =>
-  status === "running" ? BY_STATE[state] : BY_STATUS[status];
+export function conditionOf({ status, state, last_turn }: Instance): Condition {
+  if (status !== "running") return BY_STATUS[status];
+  const atRest = state === "idle" || state === "waiting_input";
+  return atRest && last_turn?.outcome === "failed" ? { label: "Turn failed", tone: "failed" } : BY_STATE[state];
+}
 
 export const isLive = ({ status }: Instance) => status !== "stopped" && status !== "error";
 
-/** Newest first. The order ignores state, so that rows don't jump as agents work. */
-export const newestFirst = (instances: Instance[]) =>
-  instances.toSorted((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
+/** An agent on another machine has its terminal there. */
+export const hasTerminal = (instance: Instance) => instance.location === "hosted" && may(instance, "view");
+
+export const takesInput = (instance: Instance) => hasTerminal(instance) && may(instance, "drive");

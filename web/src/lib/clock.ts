@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useSyncExternalStore } from "react";
 
 let serverAheadMs = 0;
 
@@ -9,12 +9,35 @@ export function syncClock(serverTime: string) {
 
 export const serverNow = () => Date.now() + serverAheadMs;
 
-/** The server's time. The component renders again every `everyMs`. */
+/** One timer for all who ask, since a long list has hundreds of times in it. */
+function ticker(everyMs: number) {
+  const listeners = new Set<() => void>();
+  let [ticks, timer] = [0, 0];
+  const tick = () => {
+    ticks++;
+    for (const listener of listeners) listener();
+  };
+  const subscribe = (listener: () => void) => {
+    if (listeners.size === 0) {
+      timer = window.setInterval(tick, everyMs);
+      document.addEventListener("visibilitychange", tick);
+    }
+    listeners.add(listener);
+    return () => {
+      listeners.delete(listener);
+      if (listeners.size > 0) return;
+      clearInterval(timer);
+      document.removeEventListener("visibilitychange", tick);
+    };
+  };
+  return { subscribe, ticks: () => ticks };
+}
+
+const tickers: Record<number, ReturnType<typeof ticker>> = {};
+
+/** The server's time. The component renders again every `everyMs`, and when the page comes back into view. */
 export function useNow(everyMs: number): number {
-  const [, setTicks] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => setTicks((ticks) => ticks + 1), everyMs);
-    return () => clearInterval(timer);
-  }, [everyMs]);
+  tickers[everyMs] ??= ticker(everyMs);
+  useSyncExternalStore(tickers[everyMs].subscribe, tickers[everyMs].ticks);
   return serverNow();
 }

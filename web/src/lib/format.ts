@@ -19,7 +19,17 @@ export function formatCountdown(ms: number): string {
 
 export const formatDate = (time: string) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
 
-export const formatDateTime = (time: string) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+// Making a formatter costs far more than using one, and a long list has thousands of times.
+const DATE_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const DAY_AND_CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+
+export const formatDateTime = (time: string) => DATE_TIME.format(new Date(time));
+
+/** The time of day, with the date unless it is today. */
+export function formatMoment(time: string): string {
+  const moment = new Date(time);
+  return (moment.toDateString() === new Date().toDateString() ? CLOCK : DAY_AND_CLOCK).format(moment);
+}
 
 export const plural = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

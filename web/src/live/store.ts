@@ -2,14 +2,16 @@ import { useSyncExternalStore } from "react";
 import { queryClient } from "../api/cache";
 import { checkLogin } from "../api/client";
 import { LastingSocket, type LinkState } from "../api/socket";
-import type { EventBody, ServerEvent } from "../api/types";
+import type { EventBody, Saying, ServerEvent } from "../api/types";
 import { socketUrl } from "../api/urls";
 import { syncClock } from "../lib/clock";
+import { onResume } from "../lib/resume";
 import { applyEvent, type LiveState } from "./state";
 
 let state: LiveState | undefined;
 let link: LinkState = "connecting";
 const listeners = new Set<() => void>();
+const hearers = new Set<(saying: Saying) => void>();
 
 function subscribe(listener: () => void) {
   listeners.add(listener);
@@ -32,6 +34,7 @@ export function publish(event: EventBody) {
     void queryClient.cancelQueries({ queryKey: requestKey(event.data.id) }, { revert: false, silent: true });
     queryClient.setQueryData(requestKey(event.data.id), event.data);
   }
+  if (event.type === "instance.said") for (const hear of hearers) hear(event.data);
   state = applyEvent(state, event);
   notify();
 }
@@ -51,20 +54,35 @@ export function followEvents(): () => void {
       publish(event);
     },
   });
+  const following = new AbortController();
+  // A new connection begins with a snapshot, which is quicker than finding out that the old one is dead.
+  onResume(() => socket.renew(), following.signal);
   socket.start();
   return () => {
+    following.abort();
     socket.stop();
     state = undefined;
   };
 }
 
-/** Undefined until the first snapshot. */
-export const useInstances = () => useSyncExternalStore(subscribe, () => state?.instances);
+export function onSaying(hear: (saying: Saying) => void, signal: AbortSignal) {
+  hearers.add(hear);
+  signal.addEventListener("abort", () => hearers.delete(hear));
+}
+
+export const currentState = () => state;
+
+/** A part of the state, which is undefined until the first snapshot. `select` must not make a new object. */
+export const useLive = <Part>(select: (state: LiveState | undefined) => Part) =>
+  useSyncExternalStore(subscribe, () => select(state));
 
 /** Undefined until the first snapshot. */
-export const useProjects = () => useSyncExternalStore(subscribe, () => state?.projects);
+export const useInstances = () => useLive((state) => state?.instances);
+
+/** Undefined until the first snapshot. */
+export const useProjects = () => useLive((state) => state?.projects);
 
 const NONE: LiveState["pending"] = [];
-export const usePending = () => useSyncExternalStore(subscribe, () => state?.pending ?? NONE);
+export const usePending = () => useLive((state) => state?.pending ?? NONE);
 
 export const useEventLink = () => useSyncExternalStore(subscribe, () => link);

@@ -1,9 +1,9 @@
 import { useEffect } from "react";
-import { usePending } from "./store";
+import { useWaiting } from "../queue/useQueue";
 
-/** Names the tab, after the number of requests that are waiting. */
+/** Names the tab, after the number of approvals and questions that are waiting. */
 export function useTitle(title: string) {
-  const waiting = usePending().length;
+  const waiting = useWaiting();
   useEffect(() => {
     document.title = `${waiting ? `(${waiting}) ` : ""}${title} · AgentWire`;
   }, [title, waiting]);

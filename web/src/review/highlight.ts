@@ -1,3 +1,4 @@
+import "./highlight.css";
 import { common, createLowlight } from "lowlight";
 import type { Line } from "./lines";
 
@@ -31,6 +32,12 @@ export function highlight(path: string, lines: Line[]): Map<Line, Token[]> {
     }
   }
   return tokens;
+}
+
+/** Each line's tokens, or nothing for a language that is not known. */
+export function highlightCode(language: string, code: string): Token[][] | undefined {
+  if (!lowlight.registered(language) || code.split("\n").some((line) => line.length > MAX_LINE_LENGTH)) return;
+  return splitRows(lowlight.highlight(language, code).children);
 }
 
 function splitRows(nodes: Node[]): Token[][] {

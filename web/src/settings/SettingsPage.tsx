@@ -4,10 +4,12 @@ import { GitSettings } from "../projects/GitSettings";
 import { Preferences } from "../roles/Preferences";
 import { Roles } from "../roles/Roles";
 import { Tab, TabbedPage } from "../ui/TabbedPage";
+import { VoiceSettings } from "../voice/VoiceSettings";
 import { Account } from "./Account";
 import { Appearance } from "./Appearance";
+import { Devices } from "./Devices";
 import { Tokens } from "./Tokens";
-import { Variables } from "./Variables";
+import { TeamVariables, Variables } from "./Variables";
 
 export default function SettingsPage({ tab }: { tab?: string }) {
   return (
@@ -19,12 +21,18 @@ export default function SettingsPage({ tab }: { tab?: string }) {
       <Tab id="agents" label="Agents">
         <AgentsSection />
         <Variables />
+        <TeamVariables />
         <Preferences />
         <Roles shelf="user" />
         <ClassifierSection />
       </Tab>
       <Tab id="notifications" label="Notifications"></Tab>
-      <Tab id="devices" label="Devices"></Tab>
+      <Tab id="voice" label="Voice">
+        <VoiceSettings />
+      </Tab>
+      <Tab id="devices" label="Devices">
+        <Devices />
+      </Tab>
       <Tab id="git" label="Git">
         <GitSettings />
       </Tab>

@@ -1,9 +1,9 @@
 import { lazy } from "react";
 import { Link, Route, Router, Switch } from "wouter";
-import { InvitePage, SetupPage, SignInPage } from "../account/pages";
+import { InvitePage, PairPage, ResetPage, SetupPage, SignInPage } from "../account/pages";
+import { SsoReturnPage } from "../account/SsoReturnPage";
 import { basePath } from "../api/urls";
 import { ApprovalPage } from "../approvals/ApprovalPage";
-import { HomePage } from "../instances/HomePage";
 import { Page } from "../ui/Page";
 import { Blank } from "../ui/States";
 import { Shell } from "./Shell";
@@ -15,8 +15,10 @@ const InstancePage = lazy(() => import("../instances/InstancePage"));
 const NewInstancePage = lazy(() => import("../instances/NewInstancePage"));
 const ProjectPage = lazy(() => import("../projects/ProjectPage"));
 const ProjectsPage = lazy(() => import("../projects/ProjectsPage"));
+const QueuePage = lazy(() => import("../queue/QueuePage"));
 const RulesPage = lazy(() => import("../rules/RulesPage"));
 const SettingsPage = lazy(() => import("../settings/SettingsPage"));
+const TerminalsPage = lazy(() => import("../instances/TerminalsPage"));
 const UsagePage = lazy(() => import("../usage/UsagePage"));
 
 export function App() {
@@ -25,7 +27,10 @@ export function App() {
       <Switch>
         <Route path="/setup" component={SetupPage} />
         <Route path="/invite" component={InvitePage} />
+        <Route path="/reset" component={ResetPage} />
+        <Route path="/pair" component={PairPage} />
         <Route path="/sign-in" component={SignInPage} />
+        <Route path="/sign-in/sso" component={SsoReturnPage} />
         <Route>
           <Shell>
             <SignedInRoutes />
@@ -39,7 +44,8 @@ export function App() {
 function SignedInRoutes() {
   return (
     <Switch>
-      <Route path="/" component={HomePage} />
+      <Route path="/" component={QueuePage} />
+      <Route path="/terminals" component={TerminalsPage} />
       <Route path="/instances/new" component={NewInstancePage} />
       <Route path="/instances/:id">{({ id }) => <InstancePage key={id} id={id} />}</Route>
       <Route path="/projects" component={ProjectsPage} />
@@ -58,7 +64,7 @@ function SignedInRoutes() {
 function NotFound() {
   const home = (
     <Link href="/" className="button button-plain">
-      Go to your instances
+      Go to your queue
     </Link>
   );
   return (

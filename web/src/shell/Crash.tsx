@@ -10,6 +10,11 @@ export class Crash extends Component<{ children: ReactNode }, { failed: boolean 
     return { failed: true };
   }
 
+  componentDidCatch() {
+    // A browser remembers a script that failed to load, so only a reload tries again.
+    if (!navigator.onLine) addEventListener("online", () => location.reload(), { once: true });
+  }
+
   render() {
     if (!this.state.failed) return this.props.children;
     return (

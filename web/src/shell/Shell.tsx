@@ -4,16 +4,19 @@ import { Link, Redirect, useLocation } from "wouter";
 import { signInPath } from "../account/destination";
 import { useMe } from "../account/session";
 import type { User } from "../api/types";
-import { plural } from "../lib/format";
-import { followEvents, useEventLink, usePending } from "../live/store";
+import { followEvents, useEventLink } from "../live/store";
+import { useWaiting } from "../queue/useQueue";
+import { Shortcuts } from "../shortcuts/Shortcuts";
 import { Logo } from "../ui/Logo";
 import { Loaded, Loading } from "../ui/States";
+import { Sayings } from "../voice/Sayings";
 import { Crash } from "./Crash";
 
 /** The frame of every page that needs a login. */
 export function Shell({ children }: { children: ReactNode }) {
   const me = useMe();
   const [path] = useLocation();
+  useEffect(startNewPagesAtTop, []);
   return (
     <Loaded query={me}>
       {(user) =>
@@ -21,16 +24,40 @@ export function Shell({ children }: { children: ReactNode }) {
           <Redirect to={signInPath(path)} replace />
         ) : (
           <div className="shell">
+            <button type="button" className="button button-primary skip" onClick={skipToPage}>
+              Skip to the page
+            </button>
             <TopBar user={user} path={path} />
             <Crash key={path.split("/")[1]}>
               <Suspense fallback={<Loading />}>{children}</Suspense>
             </Crash>
             <EventStream />
+            <Sayings />
           </div>
         )
       }
     </Loaded>
   );
+}
+
+/** The router announces each link that is followed. On Back the browser restores the place itself. */
+function startNewPagesAtTop() {
+  const listening = new AbortController();
+  let shown = location.pathname;
+  for (const move of ["pushState", "replaceState", "popstate"]) {
+    const follow = () => {
+      if (move === "pushState" && shown !== location.pathname) scrollTo(0, 0);
+      shown = location.pathname;
+    };
+    addEventListener(move, follow, listening);
+  }
+  return () => listening.abort();
+}
+
+function skipToPage() {
+  const main = document.querySelector("main");
+  main?.setAttribute("tabindex", "-1");
+  main?.focus();
 }
 
 /** On a phone the pages scroll sideways. */
@@ -39,7 +66,14 @@ const bringIntoView = (tab: HTMLElement | null) => {
 };
 
 function TopBar({ user, path }: { user: User; path: string }) {
-  const waiting = usePending().length;
+  const waiting = useWaiting();
+  useEffect(() => {
+    // Until the count is known, the badge keeps what a notification left on it.
+    if (waiting === undefined) return;
+    navigator.setAppBadge?.(waiting).catch(() => {
+      // Only an installed app has a badge.
+    });
+  }, [waiting]);
   const tab = (href: string, label: ReactNode, current = path.startsWith(href)) => (
     <Link
       href={href}
@@ -50,10 +84,10 @@ function TopBar({ user, path }: { user: User; path: string }) {
       {label}
     </Link>
   );
-  const instances = (
+  const queue = (
     <>
-      Instances
-      {waiting > 0 && <span className="count">{waiting}</span>}
+      Queue
+      {waiting ? <span className="count">{waiting}</span> : null}
     </>
   );
   return (
@@ -62,7 +96,7 @@ function TopBar({ user, path }: { user: User; path: string }) {
         <Logo />
       </Link>
       <nav aria-label="Main">
-        {tab("/", instances, path === "/" || path.startsWith("/instances/"))}
+        {tab("/", queue, /^\/($|instances|approvals|terminals)/.test(path))}
         {tab("/projects", "Projects")}
         {tab("/usage", "Usage")}
         {tab("/rules", "Rules")}
@@ -70,9 +104,10 @@ function TopBar({ user, path }: { user: User; path: string }) {
         {user.admin && tab("/admin", "Admin")}
         {tab("/settings", "Settings")}
       </nav>
-      <span className="top-bar-user hint">{user.email}</span>
+      <span className="top-bar-user hint clipped">{user.email}</span>
+      <Shortcuts />
       <span className="visually-hidden" aria-live="polite">
-        {waiting > 0 && `${plural(waiting, "request")} waiting for you`}
+        {waiting ? `${waiting} waiting for you` : null}
       </span>
     </header>
   );

@@ -1,10 +1,13 @@
 import "./terminal.css";
 import { use, useEffect, useEffectEvent, useRef, useState } from "react";
 import { flushSync } from "react-dom";
+import type { Instance } from "../api/types";
+import { isLive, takesInput } from "../instances/condition";
 import { copyText } from "../lib/clipboard";
 import { hasTouchScreen, isApple } from "../lib/device";
 import { useFlash } from "../lib/useFlash";
 import { Button, IconButton } from "../ui/Button";
+import { KeyBar } from "./KeyBar";
 import { DETACHED, sameSize } from "./link";
 import { SearchBar } from "./SearchBar";
 import { type SessionEvents, type Sizes, TerminalSession } from "./session";
@@ -14,14 +17,16 @@ import { fontLoaded } from "./xterm";
 const CHORD = isApple() ? "⌘" : "Ctrl+Shift+";
 
 interface TerminalViewProps {
-  instanceId: string;
-  live: boolean;
+  instance: Instance;
   /** The terminal takes Tab, so it has a shortcut that gives the keyboard back. */
   onLeave(): void;
 }
 
-export function TerminalView({ instanceId, live, onLeave }: TerminalViewProps) {
+export default function TerminalView({ instance, onLeave }: TerminalViewProps) {
   use(fontLoaded);
+  const [instanceId, live] = [instance.id, isLive(instance)];
+  const types = takesInput(instance) && instance.capped === null;
+  const [ctrl, onCtrl] = useState(false);
   const pane = useRef<HTMLDivElement>(null);
   const searchInput = useRef<HTMLInputElement>(null);
   const [session, setSession] = useState<TerminalSession>();
@@ -57,21 +62,29 @@ export function TerminalView({ instanceId, live, onLeave }: TerminalViewProps) {
     ({ copy, search: openSearch, leave: onLeave })[name](),
   );
 
+  const onTouchSelection = useEffectEvent(() => flash("Selected. The copy button takes it."));
+
   useEffect(() => {
     const opened = new TerminalSession(pane.current as HTMLElement, instanceId, {
       onStatus,
       onSizes,
       onLinkHover,
+      onCtrl,
+      onTouchSelection: () => onTouchSelection(),
       onShortcut: (name) => onShortcut(name),
     });
     // On a phone, focus would raise the keyboard over half of the screen.
-    if (!hasTouchScreen()) opened.focus();
+    // Nor may a terminal that arrives late take the keys from someone who is using them.
+    const inUse = document.activeElement?.matches("input, textarea, select, .card *, [role=tab]:focus-visible");
+    if (!hasTouchScreen() && !inUse) opened.focus();
     setSession(opened);
     return () => opened.close();
   }, [instanceId]);
   useEffect(() => session?.link.setLive(live), [session, live]);
 
-  const misfit = sizes && status.link === "open" && !status.exit && !sameSize(sizes.shared, sizes.own);
+  useEffect(() => session?.setReadOnly(!types), [session, types]);
+
+  const misfit = types && sizes && status.link === "open" && !status.exit && !sameSize(sizes.shared, sizes.own);
   return (
     <section className="terminal-view always-dark" aria-label="Terminal">
       <div className="terminal-screen">
@@ -84,6 +97,7 @@ export function TerminalView({ instanceId, live, onLeave }: TerminalViewProps) {
       </div>
       <div className="terminal-bar">
         <LinkBadge status={status} />
+        {!types && <span className="tag">view only</span>}
         <Viewers viewers={status.viewers} />
         <span className="terminal-hint">Ctrl+F6 leaves the terminal</span>
         {sizes && <span className="terminal-size">{`${sizes.shared.cols}×${sizes.shared.rows}`}</span>}
@@ -101,8 +115,9 @@ export function TerminalView({ instanceId, live, onLeave }: TerminalViewProps) {
         )}
         <IconButton icon="search" label={`Find (${CHORD}F)`} onClick={openSearch} />
         <IconButton icon="copy" label={`Copy (${CHORD}C)`} onClick={copy} />
-        <IconButton icon="paste" label={`Paste (${CHORD}V)`} onClick={paste} />
+        {types && <IconButton icon="paste" label={`Paste (${CHORD}V)`} onClick={paste} />}
       </div>
+      {hasTouchScreen() && takesInput(instance) && <KeyBar session={session} ctrl={ctrl} />}
     </section>
   );
 }

@@ -10,7 +10,7 @@ const SCROLLBAR_PX = 14;
 /** A pane that is squeezed for a moment must not make the program reflow to nothing. */
 const SMALLEST: Size = { cols: 20, rows: 5 };
 
-const screenOf = (terminal: Terminal) => terminal.element?.querySelector(".xterm-screen") as HTMLElement;
+export const screenOf = (terminal: Terminal) => terminal.element?.querySelector(".xterm-screen") as HTMLElement;
 
 export const rowHeight = (terminal: Terminal) => screenOf(terminal).offsetHeight / terminal.rows;
 
@@ -18,9 +18,9 @@ export const rowHeight = (terminal: Terminal) => screenOf(terminal).offsetHeight
  * Shrinks the font until the program's screen fits in `pane`, and returns the size that would fill
  * the pane at the normal font. The font changes, not a CSS scale, which would misplace the mouse.
  */
-export function fitToPane(terminal: Terminal, pane: HTMLElement): Size {
+export function fitToPane(terminal: Terminal, pane: HTMLElement, height = pane.offsetHeight): Size {
   const screen = screenOf(terminal);
-  const [width, height] = [pane.offsetWidth - SCROLLBAR_PX, pane.offsetHeight];
+  const width = pane.offsetWidth - SCROLLBAR_PX;
   const room = () => Math.min(width / screen.offsetWidth, height / screen.offsetHeight);
 
   terminal.options.fontSize = FONT_SIZE;
@@ -34,7 +34,11 @@ export function fitToPane(terminal: Terminal, pane: HTMLElement): Size {
     terminal.options.fontSize = Math.max(SMALLEST_FONT_SIZE, fontSize);
   }
 
-  // When even that is too tall, start on the rows around the cursor.
-  pane.scrollTop = (terminal.buffer.active.cursorY + SMALLEST.rows) * rowHeight(terminal) - pane.clientHeight;
+  showCursor(terminal, pane);
   return own;
+}
+
+/** Pans a screen that is taller than its pane to the rows around the cursor. */
+export function showCursor(terminal: Terminal, pane: HTMLElement) {
+  pane.scrollTop = (terminal.buffer.active.cursorY + SMALLEST.rows) * rowHeight(terminal) - pane.clientHeight;
 }

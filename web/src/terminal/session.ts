@@ -2,10 +2,12 @@ import { SearchAddon } from "@xterm/addon-search";
 import type { Terminal } from "@xterm/xterm";
 import { checkLogin } from "../api/client";
 import { socketUrl } from "../api/urls";
-import { fitToPane } from "./fit";
+import { hasTouchScreen } from "../lib/device";
+import { fitToPane, showCursor } from "./fit";
 import { classifyInput, harmlessPaste, type Shortcut, shortcutOf } from "./input";
+import { type BarKey, sequenceOf, withCtrl } from "./keys";
 import { type Size, sameSize, TerminalLink, type TerminalStatus } from "./link";
-import { scrollByTouch } from "./touch";
+import { followTouch } from "./touch";
 import { openXterm } from "./xterm";
 
 /** Each new size makes the program repaint, so a dragged window edge has to settle first. */
@@ -22,6 +24,9 @@ export interface SessionEvents {
   onStatus(status: TerminalStatus): void;
   onSizes(sizes: Sizes): void;
   onLinkHover(address: string | undefined): void;
+  /** The key bar's Ctrl is held, or has been let go. */
+  onCtrl(held: boolean): void;
+  onTouchSelection(): void;
   onShortcut(shortcut: Exclude<Shortcut, "paste">): void;
 }
 
@@ -34,6 +39,9 @@ export class TerminalSession {
   readonly #events: SessionEvents;
   readonly #open = new AbortController();
   #ownSize: Size;
+  #ctrl = false;
+  /** The tallest that the pane has been at this width. */
+  #room = { width: 0, height: 0 };
 
   constructor(pane: HTMLElement, instanceId: string, events: SessionEvents) {
     this.#pane = pane;
@@ -41,7 +49,7 @@ export class TerminalSession {
     const terminal = openXterm(pane, { onLinkHover: events.onLinkHover, onRendererChange: () => this.#refit() });
     this.#terminal = terminal;
     terminal.loadAddon(this.search);
-    this.#ownSize = fitToPane(terminal, pane);
+    this.#ownSize = fitToPane(terminal, pane, this.#height());
     this.link = new TerminalLink(this.#ownSize, {
       url: socketUrl(`/api/instances/${instanceId}/terminal`),
       write: (bytes, parsed) => terminal.write(bytes, parsed),
@@ -54,18 +62,25 @@ export class TerminalSession {
     });
     this.#forwardInput();
     this.#followPane();
-    scrollByTouch(terminal, pane, this.#open.signal);
+    followTouch(terminal, pane, events.onTouchSelection, this.#open.signal);
+    terminal.onCursorMove(
+      () => hasTouchScreen() && pane.contains(document.activeElement) && showCursor(terminal, pane),
+    );
   }
 
   focus() {
     this.#terminal.focus();
   }
 
+  setReadOnly(readOnly: boolean) {
+    this.#terminal.options.disableStdin = readOnly;
+  }
+
   selection(): string {
     return this.#terminal.getSelection();
   }
 
-  /** The rows in view, for a phone, where there is no selecting. */
+  /** The rows in view, for when nothing is selected. */
   visibleText(): string {
     const { buffer, rows } = this.#terminal;
     const line = (row: number) => buffer.active.getLine(buffer.active.viewportY + row)?.translateToString(true);
@@ -78,15 +93,43 @@ export class TerminalSession {
     this.#terminal.paste(harmlessPaste(text));
   }
 
+  press(key: BarKey) {
+    const modes = { ctrl: this.#ctrl, applicationCursor: this.#terminal.modes.applicationCursorKeysMode };
+    this.#terminal.input(sequenceOf(key, modes));
+  }
+
+  /** The letter that goes with it comes from the phone's keyboard, so this raises it. */
+  toggleCtrl() {
+    this.#holdCtrl(!this.#ctrl);
+    if (this.#ctrl) this.focus();
+  }
+
   close() {
     this.#open.abort();
     this.link.close();
     this.#terminal.dispose();
   }
 
+  #holdCtrl(held: boolean) {
+    this.#ctrl = held;
+    this.#events.onCtrl(held);
+  }
+
+  /** On a touch screen, what makes the pane shorter is the keyboard. The program must not hear of that. */
+  #height(): number {
+    const { offsetWidth: width, offsetHeight: height } = this.#pane;
+    const isCovered = hasTouchScreen() && width === this.#room.width && height < this.#room.height;
+    if (!isCovered) this.#room = { width, height };
+    return this.#room.height;
+  }
+
   #forwardInput() {
     const encoder = new TextEncoder();
-    this.#terminal.onData((data) => this.#forward(data, encoder.encode(data)));
+    this.#terminal.onData((typed) => {
+      const data = this.#ctrl ? withCtrl(typed) : typed;
+      if (this.#ctrl && classifyInput(typed) === "typing") this.#holdCtrl(false);
+      this.#forward(data, encoder.encode(data));
+    });
     this.#terminal.onBinary((data) =>
       this.#forward(
         data,
@@ -132,7 +175,7 @@ export class TerminalSession {
   #refit() {
     if (this.#open.signal.aborted) return;
     const { cols, rows } = this.#terminal;
-    this.#ownSize = fitToPane(this.#terminal, this.#pane);
+    this.#ownSize = fitToPane(this.#terminal, this.#pane, this.#height());
     this.link.setOwnSize(this.#ownSize);
     this.#events.onSizes({ shared: { cols, rows }, own: this.#ownSize });
   }

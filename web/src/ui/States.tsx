@@ -2,6 +2,7 @@ import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { isRefusal } from "../api/problem";
 import { Button } from "./Button";
+import { ServerText } from "./Notice";
 
 export function Loading() {
   return (
@@ -40,6 +41,7 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
   if (query.data !== undefined) return children(query.data);
   if (!query.error) return <Loading />;
   const refused = isRefusal(query.error);
+  const offline = !refused && !navigator.onLine;
   const retry = (
     <Button icon="restart" busy={query.isFetching} onClick={() => query.refetch()}>
       Try again
@@ -47,8 +49,11 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
   );
   return (
     <div role="alert">
-      <Blank title={refused ? "Not available" : "This didn’t load"} action={!refused && retry}>
-        {query.error.message}
+      <Blank
+        title={refused ? "Not available" : offline ? "You are offline" : "This didn’t load"}
+        action={!refused && retry}
+      >
+        {offline ? "This will load as soon as you are back." : <ServerText text={query.error.message} />}
       </Blank>
     </div>
   );

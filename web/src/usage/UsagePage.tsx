@@ -1,4 +1,5 @@
 import { keepPreviousData, useInfiniteQuery, useMutation } from "@tanstack/react-query";
+import { lazy, Suspense } from "react";
 import { useSearchParams } from "wouter";
 import { useMe } from "../account/session";
 import { api } from "../api/client";
@@ -10,9 +11,12 @@ import { Button } from "../ui/Button";
 import { Select } from "../ui/Form";
 import { ErrorNotice } from "../ui/Notice";
 import { Page } from "../ui/Page";
-import { Blank, Loaded, MoreButton } from "../ui/States";
+import { Blank, Loaded, Loading, MoreButton } from "../ui/States";
 import { Prices, USAGE } from "./Prices";
+import { dayOf } from "./series";
 import { Totals, UsageTable } from "./UsageTable";
+
+const Chart = lazy(() => import("./Chart"));
 
 interface Dimension {
   label: string;
@@ -25,7 +29,7 @@ const plain = (word: string | null) => (word === null ? null : { id: word, name:
 
 const DIMENSIONS: Record<string, Dimension> = {
   day: { label: "Day", filter: "from", of: ({ day }) => plain(day) },
-  user: { label: "User", filter: "user_id", of: ({ user }) => user },
+  user: { label: "Person", filter: "user_id", of: ({ user }) => user },
   project: { label: "Project", filter: "project_id", of: ({ project }) => project },
   instance: { label: "Instance", filter: "instance_id", of: ({ instance }) => instance },
   agent: { label: "Agent", filter: "agent_type", of: ({ agent_type }) => plain(agent_type) },
@@ -33,6 +37,8 @@ const DIMENSIONS: Record<string, Dimension> = {
 };
 
 const PERIODS = { 1: "Today", 7: "Last 7 days", 30: "Last 30 days", 365: "Last 365 days", all: "All time" };
+
+const MEASURES = { cost: "Cost", tokens: "Tokens" };
 
 /** The address holds the choices, so that a view can be linked to and Back undoes a step. */
 function useChoices() {
@@ -43,9 +49,9 @@ function useChoices() {
     const id = params.get(key);
     return id === null ? [] : [{ key, id, name: params.get(`${key}_name`) ?? id, ...dimension }];
   });
-  const from = period === "all" ? undefined : new Date(Date.now() - (Number(period) - 1) * DAY_MS).toISOString();
+  const from = period === "all" ? undefined : dayOf(Date.now() - (Number(period) - 1) * DAY_MS);
   const query = {
-    from: from?.slice(0, "2027-01-31".length),
+    from,
     to: params.get("day") ?? undefined,
     ...Object.fromEntries(filters.map(({ filter, id }) => [filter, id])),
     group_by: by,
@@ -54,17 +60,26 @@ function useChoices() {
     const entries = Object.entries({ ...Object.fromEntries(params), ...changes });
     setParams(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
   };
-  return { by, period, filters, query, choose };
+  return { by, measure: known("measure", MEASURES), period, filters, query, choose };
+}
+
+/** Days are the chart's own axis. Usage with no project cannot be picked, so it is drawn with the rest. */
+function seriesOf(by: string, groups: UsageGroup[]) {
+  const dimension = by === "day" ? undefined : DIMENSIONS[by];
+  return groups.flatMap((usage) => {
+    const named = dimension?.of(usage);
+    return dimension && named ? [{ name: named.name, filter: { [dimension.filter]: named.id }, usage }] : [];
+  });
 }
 
 export default function UsagePage() {
   const admin = useMe().data?.admin ?? false;
-  const { by, period, filters, query, choose } = useChoices();
+  const { by, measure: chosenMeasure, period, filters, query, choose } = useChoices();
   const report = useInfiniteQuery({
     queryKey: [USAGE, query],
     queryFn: async ({ pageParam: cursor }) => {
       const page = await unwrap(api.GET("/api/usage", { params: { query: { ...query, cursor } } }));
-      return { ...(page as Exclude<typeof page, string>), by };
+      return { ...(page as Exclude<typeof page, string>), by, query };
     },
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.next_cursor,
@@ -77,6 +92,9 @@ export default function UsagePage() {
       unwrap(api.GET("/api/usage", { params: { query: { ...query, format: "csv" } }, parseAs: "blob" })),
     onSuccess: (content) => download("usage.csv", content),
   });
+
+  const hasPrices = report.data?.total.estimated_cost_usd !== null;
+  const measure = (chosenMeasure ?? (hasPrices ? "cost" : "tokens")) as keyof typeof MEASURES;
 
   const nameOf = (shownBy: string) => (group: UsageGroup) => {
     const named = DIMENSIONS[shownBy]?.of(group);
@@ -124,6 +142,13 @@ export default function UsagePage() {
             </option>
           ))}
         </Select>
+        <Select label="Chart" value={measure} onChange={({ target }) => choose({ measure: target.value })}>
+          {Object.entries(MEASURES).map(([key, label]) => (
+            <option key={key} value={key}>
+              {label}
+            </option>
+          ))}
+        </Select>
         {filters.map(({ key, label, name }) => (
           <Button key={key} icon="close" onClick={() => choose({ [key]: undefined, [`${key}_name`]: undefined })}>
             <span className="visually-hidden">Remove the filter</span>
@@ -133,12 +158,17 @@ export default function UsagePage() {
       </div>
       <section className="panel" aria-label="Totals" aria-busy={report.isPlaceholderData}>
         <Loaded query={report}>
-          {({ items, total, by }) =>
+          {({ items, total, by, query }) =>
             items.length === 0 ? (
               <Blank title="No usage here">It shows as soon as a model has answered one of the agents.</Blank>
             ) : (
               <>
                 <Totals total={total} />
+                <div className="chart-slot">
+                  <Suspense fallback={<Loading />}>
+                    <Chart query={query} groups={seriesOf(by, items)} measure={measure} />
+                  </Suspense>
+                </div>
                 <UsageTable heading={DIMENSIONS[by]?.label ?? ""} groups={items} name={nameOf(by)} />
                 <MoreButton query={report} />
               </>

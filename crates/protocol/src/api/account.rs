@@ -11,7 +11,15 @@ pub struct User {
     pub email: String,
     pub name: String,
     pub admin: bool,
+    /// Offboarded: they cannot sign in, and nothing of theirs runs.
     pub disabled: bool,
+    /// An admin has deleted their files since.
+    pub files_deleted: bool,
+    /// An account for CI, and no person.
+    pub service: bool,
+    pub has_password: bool,
+    /// Connected to an identity at the single sign-on provider.
+    pub has_sso: bool,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
 }
@@ -58,7 +66,7 @@ pub struct FirstAdmin {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AcceptInvite {
-    /// The part of the invite link after `#`.
+    /// The part of the invite or reset link after `#`.
     pub secret: String,
     pub password: String,
 }
@@ -138,4 +146,12 @@ pub struct Variable {
     pub name: String,
     #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FirstSteps {
+    /// A shell or an agent's login does not count.
+    pub started_agent: bool,
+    /// A person, not a rule, has allowed one of the user's requests.
+    pub approved: bool,
 }

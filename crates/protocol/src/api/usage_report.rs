@@ -73,3 +73,11 @@ pub struct Price {
     pub cache_read: f64,
     pub cache_write: f64,
 }
+
+/// What an instance has cost so far, over all its runs and subagents.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Cost {
+    pub estimated_usd: f64,
+    /// False if some of its models have no price, and are left out.
+    pub complete: bool,
+}

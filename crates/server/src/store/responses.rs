@@ -34,7 +34,7 @@ pub async fn record(db: &PgPool, runner: RunnerOf, batch: &UsageBatch) -> Result
     sqlx::query!(
         "INSERT INTO model_responses AS known
          SELECT DISTINCT ON (key) owner_id, agent_type, key, id, sent.model, least(at, now()), input, output, cache_read,
-                cache_write, cost
+                cache_write, sent.cost
          FROM instances,
               unnest($3::text[], $4::text[], $5::timestamptz[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[],
                      $10::float8[]) AS sent (key, model, at, input, output, cache_read, cache_write, cost)
@@ -58,6 +58,13 @@ pub async fn record(db: &PgPool, runner: RunnerOf, batch: &UsageBatch) -> Result
         &costs as _,
     )
     .execute(db)
+    .await?;
+    sqlx::query!(
+        "SELECT refresh_costs(ARRAY(SELECT id FROM instances WHERE owner_id = $1 AND id = $2))::text",
+        runner.owner_id(),
+        batch.instance,
+    )
+    .fetch_one(db)
     .await?;
     Ok(())
 }

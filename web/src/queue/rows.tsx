@@ -1,0 +1,88 @@
+import { memo } from "react";
+import { Link } from "wouter";
+import type { Instance, PermissionRequest } from "../api/types";
+import { headline } from "../approvals/describe";
+import { Revealed } from "../approvals/ExactText";
+import { AgentBadge, ConditionBadge, CostBadge, TodoBadge } from "../instances/badges";
+import { useLive } from "../live/store";
+import { may } from "../sharing/rights";
+import { Ago } from "../ui/Ago";
+import { Icon } from "../ui/Icon";
+import { summaryOf } from "./summary";
+
+/** More than a row can show of a command. */
+const GIST_LENGTH = 200;
+
+/** Where it works, how far it is and what it has cost. */
+function Facts({ instance }: { instance: Instance }) {
+  const project = useLive((state) => state?.projects.find(({ id }) => id === instance.project_id)?.name);
+  return (
+    <span className="facts hint">
+      <AgentBadge instance={instance} />
+      {!may(instance, "own") && <span className="tag clipped">shared by {instance.owner_name}</span>}
+      {instance.location === "external" && <span className="tag">external</span>}
+      {instance.status === "running" && instance.gate === "unverified" && (
+        <span className="tag tag-warning">unverified</span>
+      )}
+      {(project || instance.branch) && (
+        <span className="fact">
+          <Icon name="branch" />
+          <span className="clipped">{[project, instance.branch].filter(Boolean).join(" · ")}</span>
+        </span>
+      )}
+      <TodoBadge instance={instance} />
+      <CostBadge instance={instance} />
+    </span>
+  );
+}
+
+export const InstanceRow = memo(({ instance }: { instance: Instance }) => (
+  <li className="queue-item">
+    <Link href={`/instances/${instance.id}`} className="queue-row">
+      <strong className="queue-name clipped">{instance.name}</strong>
+      <Facts instance={instance} />
+      <ConditionBadge instance={instance} />
+      <span className="queue-summary" dir="auto">
+        {summaryOf(instance)}
+      </span>
+      <span className="queue-since hint">
+        <Ago time={instance.state_since} />
+      </span>
+    </Link>
+  </li>
+));
+
+/** A request that has no room for a card. It can be decided only where all of it is shown. */
+export const RequestRow = memo(({ request, instance }: { request: PermissionRequest; instance?: Instance }) => {
+  const { command, file_path } = request.details;
+  const gist = [headline(request.operation), command ?? file_path].filter((part) => typeof part === "string");
+  return (
+    <li className="queue-item">
+      <Link href={`/approvals/${request.id}`} className="queue-row">
+        <strong className="queue-name clipped">{request.instance_name ?? request.owner.name}</strong>
+        {instance && <Facts instance={instance} />}
+        <span className="condition" data-tone="attention">
+          {request.kind === "question" ? "Needs an answer" : "Needs approval"}
+        </span>
+        <span className="queue-summary">
+          <Revealed text={gist.join(": ").slice(0, GIST_LENGTH)} />
+        </span>
+        <span className="queue-since hint">
+          <Ago time={request.created_at} />
+        </span>
+      </Link>
+    </li>
+  );
+});
+
+/** Over a card: who asks, and what it was doing. Its height is fixed, so news of the instance never moves Allow. */
+export function Asker({ instance }: { instance: Instance }) {
+  return (
+    <div className="asker">
+      <Facts instance={instance} />
+      <span className="hint clipped" dir="auto">
+        {summaryOf(instance)}
+      </span>
+    </div>
+  );
+}
