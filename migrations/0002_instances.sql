@@ -7,6 +7,9 @@ CREATE TABLE instances (
     mode text NOT NULL,
     model text,
     path text NOT NULL,
+    location text NOT NULL DEFAULT 'hosted',
+    -- The instance whose token started this one.
+    parent_id uuid REFERENCES instances,
     capabilities jsonb NOT NULL,
     token_hash bytea NOT NULL UNIQUE,
     -- A runner's report applies only to its own run, and only if its revision is higher.
@@ -31,6 +34,7 @@ CREATE TABLE instances (
     deleted_at timestamptz
 );
 CREATE UNIQUE INDEX instances_live_name_key ON instances (owner_id, name) WHERE live;
+CREATE INDEX instances_parent ON instances (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX instances_owner ON instances (owner_id, id) WHERE deleted_at IS NULL;
 
 CREATE FUNCTION instance_changed() RETURNS trigger LANGUAGE plpgsql AS $$

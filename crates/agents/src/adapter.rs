@@ -7,7 +7,7 @@ use std::{
 
 use agentwire_protocol::api::Capabilities;
 
-use crate::{Event, Launch, Probes, SignIn, SpawnPlan, Transcripts, classifier::Judge};
+use crate::{Event, Launch, Probes, SignIn, SpawnPlan, Standing, Transcripts, classifier::Judge};
 
 pub trait Adapter: Sync {
     fn identity(&self) -> &'static Identity;
@@ -40,12 +40,35 @@ pub trait Adapter: Sync {
         Vec::new()
     }
 
+    /// After [`Event::Resuming`]: whether the earlier conversation has been loaded.
+    fn shows_history(&self, _screen: &Screen) -> bool {
+        true
+    }
+
     /// The keys that submit `text` as text, ending in Enter, or nothing while this screen cannot safely take them.
     fn prompt_keys(&self, text: &str, screen: &Screen) -> Option<String>;
 
     /// Whether the gate relies on this variable, so that users may not set it.
     fn reserves_variable(&self, _name: &str) -> bool {
         false
+    }
+
+    /// Whether its gate is only whole with [`SpawnPlan::mounts`].
+    fn gate_needs_mounts(&self) -> bool {
+        true
+    }
+
+    /// Why the gate cannot be relied on where nothing can be mounted, if it cannot.
+    fn doubt_without_sandbox(&self, gate_files_are_protected: bool) -> Option<String> {
+        let name = self.identity().display_name;
+        if !gate_files_are_protected {
+            return Some("There is no sandbox, so the agent could change its own gate.".into());
+        }
+        self.gate_needs_mounts().then(|| {
+            format!(
+                "Without bubblewrap {name} has no managed settings, so settings in your home could loosen its gate."
+            )
+        })
     }
 
     /// Without probes, finding the command is enough.
@@ -59,6 +82,10 @@ pub trait Adapter: Sync {
 
     /// How to ask one of its small models whether a turn needs an answer.
     fn judge(&self) -> Option<&'static Judge> {
+        None
+    }
+
+    fn standing(&self) -> Option<&'static Standing> {
         None
     }
 

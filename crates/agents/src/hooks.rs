@@ -15,6 +15,11 @@ pub trait Hooks: Send {
     /// The reply to a [`Request::Call`].
     fn verdict(&mut self, call: &Call, verdict: &Verdict) -> String;
 
+    /// For a run with no terminal of ours: the reply to a [`Request::Call`] that makes the agent open its own dialog.
+    fn deferral(&self) -> Option<String> {
+        None
+    }
+
     /// The reply to a [`Request::Dialog`], or the keys that answer a [`Request::KeyedDialog`].
     fn answer_dialog(&mut self, call: &Call, verdict: &Verdict) -> String {
         self.verdict(call, verdict)

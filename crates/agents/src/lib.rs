@@ -26,6 +26,7 @@ mod program_status;
 mod prompt;
 mod questions;
 mod shell;
+mod standing;
 mod tracker;
 mod transcript;
 #[cfg(test)]
@@ -39,6 +40,7 @@ pub use hooks::*;
 pub use login::LoginTerminal;
 pub use plan::*;
 pub use probe::*;
+pub use standing::{Relay, Standing};
 pub use tracker::{LastWords, PromptRefused, Tracker};
 pub use transcript::*;
 

@@ -2,6 +2,7 @@
 //!
 //! [`resolve`] is the one step. The preview in the portal and the start itself both call it, so they cannot disagree.
 
+mod ceiling;
 mod command;
 mod config;
 mod enforce;
@@ -12,9 +13,10 @@ mod roles;
 mod session_types;
 pub mod yaml;
 
+pub use ceiling::Ceiling;
 pub use config::{AgentConfig, find_agent};
 pub use project::Project;
-pub use resolve::{Consent, Inputs, Place, Recipe, Start, chosen_agent, resolve};
+pub use resolve::{COORDINATOR_ROLE, Consent, Inputs, Place, Recipe, Start, chosen_agent, resolve};
 pub use roles::{MAX_ROLE_BYTES, built_in_roles, check_role_name, parse_role};
 
 /// Why something cannot be read or cannot run: one line, with the cure.

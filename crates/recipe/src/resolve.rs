@@ -8,12 +8,12 @@ use agentwire_protocol::{
 };
 
 use crate::{
-    AgentConfig, Fault, Project, command::Template, enforce, layers::Layers, project::ProjectConfig,
-    roles::merge_tools, session_types::Meaning,
+    AgentConfig, Fault, Project, ceiling::is_looser, command::Template, enforce, layers::Layers,
+    project::ProjectConfig, roles::merge_tools, session_types::Meaning,
 };
 
 /// Its holder may start other instances, so a repository cannot hand it out.
-const COORDINATOR_ROLE: &str = "agentwire";
+pub const COORDINATOR_ROLE: &str = "agentwire";
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -29,6 +29,8 @@ pub struct Inputs<'a> {
     /// What the probes of [`chosen_agent`] found, if it can start.
     pub probed: Option<&'a Prepared>,
     pub sandboxed: bool,
+    /// Instances cannot change the gate's files, with a sandbox or without.
+    pub protects_gate: bool,
 }
 
 /// What the admin permits.
@@ -68,6 +70,11 @@ pub struct Start {
 impl Recipe {
     pub fn hooks(&self) -> HookUse {
         self.tuning.hooks
+    }
+
+    /// The roles' instructions, however they reach the agent.
+    pub fn instructions(&self) -> Option<&str> {
+        self.tuning.instructions.as_deref().or(self.tuning.preamble.as_deref())
     }
 
     /// A value that the command has a placeholder for is not given to the adapter as well.
@@ -198,8 +205,7 @@ fn tame(config: &ProjectConfig, ignored: &mut Vec<String>) -> ProjectConfig {
 
 /// Makes `wish` no looser than what would run without the project.
 fn hold_to<'a>(wish: &mut Wish<'a>, ceiling: &Wish<'a>, ignored: &mut Vec<String>) {
-    let strictness = |mode| [Mode::Bypass, Mode::Prompted, Mode::Restricted].iter().position(|&other| other == mode);
-    if strictness(wish.mode) < strictness(ceiling.mode) {
+    if is_looser(wish.mode, ceiling.mode) {
         ignored.push(format!("the mode `{}`", wish.mode));
         wish.mode = ceiling.mode;
     }

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Read},
-    os::fd::AsRawFd,
+    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
@@ -28,6 +28,16 @@ const MAX_FILES_IN_A_LOG: usize = 1024;
 impl Home {
     /// A regular file under the home, by an absolute path or one relative to the home.
     pub fn open(&self, path: &Path) -> io::Result<File> {
+        #[cfg(target_os = "linux")]
+        if self.is_managed {
+            return self.open_within(path);
+        }
+        let file = File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(self.path.join(path))?;
+        regular(file)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn open_within(&self, path: &Path) -> io::Result<File> {
         // This opens nothing yet, so a FIFO or a device cannot react. The kernel then says where the path led.
         let handle = File::from(nix::fcntl::open(
             &self.path.join(path),
@@ -38,9 +48,7 @@ impl Home {
         if !fs::read_link(&link)?.starts_with(&self.path) {
             return Err(io::Error::other("it is a link that leaves the home"));
         }
-        if !handle.metadata()?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
+        let _open = regular(handle)?;
         File::open(link)
     }
 
@@ -93,6 +101,10 @@ impl Home {
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
+}
+
+fn regular(file: File) -> io::Result<File> {
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
 /// Looks at no more than `limit` names, and follows no link.

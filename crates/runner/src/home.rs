@@ -10,7 +10,6 @@ use std::{
 
 use agentwire_agents::{Adapter, StateFile};
 use agentwire_protocol::{runner::Variables, variables::is_reserved};
-use agentwire_sandbox::inside::Boot;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -36,29 +35,27 @@ pub struct Home {
     /// Free of symlinks, so that resolved paths can be compared with it.
     pub path: PathBuf,
     fixed: Variables,
+    /// Otherwise it is a person's own: nothing is written there, and its links may lead anywhere.
+    pub is_managed: bool,
 }
 
 impl Home {
-    pub fn new(boot: &Boot, api_url: String) -> io::Result<Self> {
-        let path = boot.home.canonicalize()?;
+    /// A home in a user's boundary. `path` must be free of symlinks.
+    pub fn managed(path: PathBuf, mut fixed: Variables) -> Self {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let fixed = [
-            ("AGENTWIRE_URL", api_url),
-            ("AGENTWIRE_USER_ID", boot.user_id.to_string()),
-            ("HOME", text(&path)),
-            ("LOGNAME", boot.user_name.clone()),
-            ("PATH", boot.path.clone()),
-            ("SHELL", "/bin/bash".into()),
-            ("TERM", "xterm-256color".into()),
-            ("USER", boot.user_name.clone()),
-        ];
-        let xdg = XDG_DIRECTORIES.map(|(name, directory)| (name, text(&path.join(directory))));
-        Ok(Self { fixed: fixed.into_iter().chain(xdg).map(|(name, value)| (name.into(), value)).collect(), path })
+        fixed.extend(XDG_DIRECTORIES.map(|(name, directory)| (name.into(), text(&path.join(directory)))));
+        fixed.insert("HOME".into(), text(&path));
+        Self { path, fixed, is_managed: true }
+    }
+
+    /// A person's own home, with the environment of their terminal.
+    pub fn personal(path: &Path, environment: Variables) -> io::Result<Self> {
+        Ok(Self { path: path.canonicalize()?, fixed: environment, is_managed: false })
     }
 
     #[cfg(test)]
     pub fn at(path: &Path) -> Self {
-        Self { path: path.canonicalize().unwrap(), fixed: Variables::new() }
+        Self { path: path.canonicalize().unwrap(), fixed: Variables::new(), is_managed: true }
     }
 
     pub fn scratch_directory(&self, instance: Uuid) -> PathBuf {
@@ -68,21 +65,27 @@ impl Home {
     /// Nothing is inherited from the runner.
     pub fn environment(&self, adapter: &dyn Adapter, variables: &Variables) -> Variables {
         let allowed = variables.iter().filter(|(name, _)| !is_reserved(name) && !adapter.reserves_variable(name));
-        let mut environment: Variables = DEFAULTS.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let mut environment: Variables =
+            DEFAULTS.iter().filter(|_| self.is_managed).map(|&(name, value)| (name.into(), value.into())).collect();
         environment.extend(allowed.chain(&self.fixed).map(|(name, value)| (name.clone(), value.clone())));
         environment
     }
 
     /// Done at every start, since the user may have removed them.
     pub fn make_xdg_directories(&self) -> io::Result<()> {
-        XDG_DIRECTORIES.iter().map(|(_, directory)| self.path.join(directory)).try_for_each(|directory| {
-            fs::create_dir_all(&directory)?;
-            fs::set_permissions(&directory, Permissions::from_mode(0o700))
-        })
+        XDG_DIRECTORIES.iter().filter(|_| self.is_managed).map(|(_, directory)| self.path.join(directory)).try_for_each(
+            |directory| {
+                fs::create_dir_all(&directory)?;
+                fs::set_permissions(&directory, Permissions::from_mode(0o700))
+            },
+        )
     }
 
     /// Adds what the file lacks. A file that cannot be understood is left as it is.
     pub fn fill_state_file(&self, file: &StateFile) -> io::Result<()> {
+        if !self.is_managed {
+            return Ok(());
+        }
         let lock = self.path.join(file.lock);
         lock.parent().map(fs::create_dir_all).transpose()?;
         let locked =
@@ -117,7 +120,8 @@ mod tests {
     #[test]
     fn a_state_file_is_filled_through_a_link_but_never_clobbered() {
         let root = tempfile::tempdir().unwrap();
-        let home = Home { path: root.path().canonicalize().unwrap().join("home"), fixed: Variables::new() };
+        let home =
+            Home { path: root.path().canonicalize().unwrap().join("home"), fixed: Variables::new(), is_managed: true };
         fs::create_dir(&home.path).unwrap();
         let fill = |path| home.fill_state_file(&StateFile { path, lock: "lock", defaults: json!({"a": 1}) });
         let read = |path| fs::read_to_string(home.path.join(path)).unwrap().replace([' ', '\n'], "");

@@ -1,36 +1,54 @@
 //! The long-lived process inside one user's boundary. It obeys the server alone, and outlives it.
+//!
+//! [`Local`] is the same machinery for one agent on a person's own machine, and needs nothing of Linux.
 
 mod agent_files;
+#[cfg(target_os = "linux")]
 mod calls;
+#[cfg(target_os = "linux")]
+mod erase;
 mod files;
+#[cfg(target_os = "linux")]
+mod forward;
 mod gate;
+#[cfg(target_os = "linux")]
 mod git;
 mod home;
+#[cfg(target_os = "linux")]
+mod hosted;
 mod instance;
 mod journal;
+mod local;
+mod machine;
 mod outbox;
 mod probes;
 mod safety;
 mod sign_in;
 mod store;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use agentwire_sandbox::inside::Boot;
-use anyhow::Context;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio_util::sync::CancellationToken;
-
-pub use crate::safety::survey;
-use crate::{
-    gate::GateFiles, home::Home, instance::Instances, journal::Journals, outbox::Outbox, probes::Prober, store::Store,
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-/// Enough for every terminal and its viewers. Instances inherit it, and some programs walk the whole range.
-const MAX_OPEN_FILES: u64 = 65_536;
+use anyhow::Context;
+use tokio_util::sync::CancellationToken;
+
+#[cfg(target_os = "linux")]
+pub use crate::hosted::main;
+pub use crate::{
+    files::{if_present, replace as replace_file},
+    gate::hook_command,
+    local::{Local, is_alive},
+    safety::survey,
+};
+use crate::{
+    gate::GateFiles, home::Home, instance::Instances, journal::Journals, machine::Machine, outbox::Outbox,
+    probes::Prober, store::Store,
+};
 
 struct Runner {
-    boot: Boot,
+    machine: Box<dyn Machine>,
     home: Home,
     gate_files: GateFiles,
     store: Store,
@@ -38,61 +56,36 @@ struct Runner {
     outbox: Outbox,
     prober: Prober,
     instances: Instances,
+    #[cfg(target_os = "linux")]
     git_jobs: git::GitJobs,
     safety: safety::Safety,
+    started_at: agentwire_protocol::api::Timestamp,
     exit: CancellationToken,
 }
 
-/// Must be called before any thread exists.
-pub fn main() -> anyhow::Result<()> {
-    let boot = Boot::receive()?;
-    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(MAX_OPEN_FILES)), hard)?;
-    // Sandboxes die with the thread that spawned them, so that thread is the main one.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(run(boot));
-    runtime.shutdown_background();
-    result
-}
-
-async fn run(mut boot: Boot) -> anyhow::Result<()> {
-    safety::install_say(&mut boot).context("cannot install `say`")?;
-    let api_url = boot.serve_forwarders().await?;
-    let (gate_files, hooks) = GateFiles::install(&boot.run_dir).context("cannot install the gate")?;
-    let server = boot.listener.try_clone()?;
-    server.set_nonblocking(true)?;
-    let server = tokio::net::UnixListener::from_std(server)?;
-    let home = Home::new(&boot, api_url).context("cannot open the home directory")?;
-    let runner = Arc::new(Runner {
-        journals: Journals::open(&boot.state_dir, home.clone()).context("cannot open the journals")?,
-        home,
-        store: Store::open(&boot.state_dir).context("cannot open the state directory")?,
-        gate_files,
-        outbox: Outbox::default(),
-        prober: Prober::default(),
-        instances: Instances::default(),
-        git_jobs: Default::default(),
-        safety: Default::default(),
-        exit: CancellationToken::new(),
-        boot,
-    });
-    for report in runner.store.recover().context("cannot read the saved reports")? {
-        // Its agent may have written more than the last runner had read.
-        let journal = runner.journals.of(report.instance);
-        let claim = runner.instances.claim(report.instance).await;
-        tokio::spawn(async move {
-            let _claim = claim;
-            journal.close().await.inspect_err(|error| tracing::warn!(%error, "cannot close a journal"))
-        });
-        runner.outbox.report(report);
+impl Runner {
+    fn new(
+        machine: impl Machine + 'static,
+        home: Home,
+        gate_files: GateFiles,
+        state_dir: &Path,
+    ) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            machine: Box::new(machine),
+            journals: Journals::open(state_dir, home.clone()).context("cannot open the journals")?,
+            home,
+            store: Store::open(state_dir).context("cannot open the state directory")?,
+            gate_files,
+            outbox: Outbox::default(),
+            prober: Prober::default(),
+            instances: Instances::default(),
+            #[cfg(target_os = "linux")]
+            git_jobs: Default::default(),
+            safety: Default::default(),
+            started_at: chrono::Utc::now(),
+            exit: CancellationToken::new(),
+        }))
     }
-
-    runner.refresh_patterns();
-    tokio::spawn(gate::serve(runner.clone(), hooks));
-    tokio::spawn(calls::serve(runner.clone(), server));
-    runner.boot.ready();
-    runner.exit.run_until_cancelled(runner.journals.deliver_usage(&runner.outbox)).await;
-    Ok(())
 }
 
 /// A panic in one task must not take every other instance with it.

@@ -16,7 +16,6 @@ use agentwire_protocol::{
     api::{Agent, Capabilities},
     runner::{Answer, Refusal, RefusalCode, Variables},
 };
-use agentwire_sandbox::inside::Nest;
 use anyhow::{Context, ensure};
 use futures_util::future::join_all;
 use nix::unistd::{AccessFlags, access};
@@ -186,7 +185,7 @@ impl Runner {
 
     /// An absolute name stands for itself. The working directory is never searched.
     pub fn on_path(&self, name: &str) -> Option<PathBuf> {
-        std::env::split_paths(&self.boot.path)
+        std::env::split_paths(self.machine.path())
             .map(|directory| directory.join(name))
             .find(|program| program.is_file() && access(program, AccessFlags::X_OK).is_ok())
     }
@@ -217,7 +216,8 @@ impl Runner {
 
     async fn signed_in(&self, probes: &Probes, subject: &Subject<'_>, is_wrapped: bool) -> Option<bool> {
         match &probes.signed_in {
-            _ if is_wrapped => None,
+            // At their own machine, a person signs in when the agent asks.
+            _ if is_wrapped || !self.home.is_managed => None,
             SignedIn::Run(probe) => (probe.parse)(&self.run_probe(subject, probe.args).await.ok()?),
             SignedIn::Look(look) => {
                 let (home, paths) = (self.home.clone(), probes.sign_in_files.iter().map(PathBuf::from));
@@ -240,11 +240,11 @@ impl Runner {
         input: &[u8],
         give_up: impl Future<Output = ()>,
     ) -> anyhow::Result<Option<ProbeOutput>> {
-        let nested = self.boot.nest(Nest { argv, env, cwd: "/".into(), read_only: Vec::new() })?;
+        let nested = self.machine.confine(agentwire_pty::Command { argv, env, cwd: "/".into() }, Vec::new())?;
         let mut command = Command::new(&nested.argv[0]);
         command.args(&nested.argv[1..]).env_clear().envs(nested.env).current_dir("/").process_group(0);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let tree = self.boot.tree(child.id().context("no process id")?)?;
+        let tree = self.machine.tree(child.id().context("no process id")?)?;
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no output")?;
         let mut stdin = child.stdin.take().context("no input")?;
 

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     app::App,
+    authorize::Owner,
     error::{Error, Result},
     projects::Site,
     runners::Ready,
@@ -91,6 +92,7 @@ pub async fn resolve(
         installed: &installed,
         probed: None,
         sandboxed: app.boundary.sandboxed,
+        protects_gate: app.boundary.separates_users(),
     };
     let agent_type = agentwire_recipe::chosen_agent(&inputs)?.to_owned();
     let command = app.settings.agent.bare_command(&agent_type);
@@ -100,4 +102,21 @@ pub async fn resolve(
     let mut recipe = agentwire_recipe::resolve(&Inputs { probed: prepared.as_ref().ok(), ..inputs })?;
     recipe.preview.warnings.extend_from_slice(&site.warnings);
     Ok(Resolved { recipe, prepared })
+}
+
+/// For an agent that runs elsewhere, where no runner can be asked.
+pub async fn resolve_external(app: &App, of: &impl Owner, agent_type: &str) -> Result<Recipe> {
+    let (preferences, roles) = tokio::try_join!(roles::preferences(app.db(), of), roles::visible(app.db(), of))?;
+    Ok(agentwire_recipe::resolve(&Inputs {
+        request: &Choices { agent_type: Some(agent_type.into()), ..Choices::default() },
+        project: None,
+        preferences: &preferences,
+        server: &app.settings.agent,
+        consent: app.settings.consent,
+        roles: &roles,
+        installed: &[agent_type.to_owned()],
+        probed: None,
+        sandboxed: app.boundary.sandboxed,
+        protects_gate: app.boundary.separates_users(),
+    })?)
 }

@@ -150,7 +150,7 @@ export interface paths {
         put?: never;
         /**
          * Sign out
-         * @description The login's tokens stop working and its sockets close.
+         * @description The login's tokens stop working and its sockets close. An API token that calls this is revoked.
          */
         post: operations["log_out"];
         delete?: never;
@@ -1247,6 +1247,23 @@ export interface paths {
          * @description It replaces the one that was connected before.
          */
         post: operations["connect_sso"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/me/token": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The API token that makes this call */
+        get: operations["get_current_token"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -2487,6 +2504,9 @@ export interface components {
          * @enum {string}
          */
         CrossingResult: "held" | "open" | "broken" | "untested";
+        CurrentToken: {
+            token: components["schemas"]["ApiToken"] | null;
+        };
         Decision: {
             /** @description With `allow`: one for each question. Without them, the agent puts its questions in its terminal. */
             answers?: components["schemas"]["QuestionAnswer"][] | null;
@@ -6951,6 +6971,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SsoRedirect"];
+                };
+            };
+            /** @description An error: `code` is stable, and `detail` names the cause */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_current_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its name, scopes and expiry */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CurrentToken"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */

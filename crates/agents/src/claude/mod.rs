@@ -5,6 +5,7 @@ mod input;
 mod judge;
 mod plan;
 mod project;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -17,8 +18,9 @@ use serde_json::Value;
 
 use crate::{
     Adapter, Controls, Dialog, Event, Identity, Key, KeyPlace, Launch, Login, Package, Probe, ProbeOutput, Probes,
-    Screen, SignIn, SignedIn, SpawnPlan, Transcripts,
+    Screen, SignIn, SignedIn, SpawnPlan, Standing, Transcripts,
     classifier::Judge,
+    instructions,
     program_status::{self, ProgramStatus},
 };
 
@@ -51,11 +53,19 @@ impl Adapter for Claude {
     }
 
     fn controls(&self) -> &'static Controls {
-        &Controls::USUAL
+        &Controls {
+            opening_dialogs: &[
+                // It comes if Claude has noted a repository as untrusted. The gate has no use for those permissions.
+                ("❯ No, continue without its permissions", "\r"),
+                // A settings file has a value that this version skips.
+                ("❯ 1. Continue\n", "\r"),
+            ],
+            ..Controls::USUAL
+        }
     }
 
-    fn inspects(&self, _home: &Path, cwd: &Path) -> Vec<PathBuf> {
-        project::settings_files(cwd)
+    fn inspects(&self, home: &Path, cwd: &Path) -> Vec<PathBuf> {
+        [project::settings_files(cwd), instructions::candidates(home, cwd, &[])].concat()
     }
 
     fn plan(&self, launch: &Launch) -> Result<SpawnPlan, String> {
@@ -107,6 +117,10 @@ impl Adapter for Claude {
 
     fn judge(&self) -> Option<&'static Judge> {
         Some(&judge::JUDGE)
+    }
+
+    fn standing(&self) -> Option<&'static Standing> {
+        Some(&standing::STANDING)
     }
 
     fn transcripts(&self) -> Option<&'static dyn Transcripts> {

@@ -8,7 +8,7 @@ use super::{
     hooks::{ClaudeHooks, GATE_EVENTS, STATE_EVENTS},
     project, tools,
 };
-use crate::{Launch, Mount, SpawnPlan, StateFile, variables};
+use crate::{Launch, Mount, Relay, SpawnPlan, StateFile, instructions, variables};
 
 const MANAGED_DIRECTORY: &str = "/etc/claude-code";
 const SETTINGS_FILE: &str = "managed-settings.json";
@@ -102,14 +102,17 @@ fn settings(launch: &Launch, loads_project: bool, warnings: &mut Vec<String>) ->
 
 fn our_hooks(launch: &Launch) -> Map<String, Value> {
     let gate = &launch.gate;
-    // With `args` no shell stands between Claude and the hook.
-    let (program, socket) = (gate.hook_program.to_string_lossy(), gate.socket.to_string_lossy());
-    let observer = json!({"type": "command", "command": program, "args": [socket, "--observe"]});
-    let timeout = gate.hook_timeout().as_secs();
-    let blocker =
-        json!({"type": "command", "command": program, "args": [socket], "timeout": timeout, "onFailure": "block"});
+    let (program, socket) = (gate.hook_program.to_string_lossy().into(), gate.socket.to_string_lossy().into());
+    hook_entries(&Relay { program, args: vec![socket], timeout: gate.hook_timeout() }, launch.tuning.hooks)
+}
 
-    let (gates, states): (&[&str], &[&str]) = match launch.tuning.hooks {
+/// With `args` no shell stands between Claude and the hook.
+pub fn hook_entries(Relay { program, args, timeout }: &Relay, hooks: HookUse) -> Map<String, Value> {
+    let observing: Vec<&str> = args.iter().map(String::as_str).chain(["--observe"]).collect();
+    let observer = json!({"type": "command", "command": program, "args": observing});
+    let blocker = json!({"type": "command", "command": program, "args": args, "timeout": timeout.as_secs(), "onFailure": "block"});
+
+    let (gates, states): (&[&str], &[&str]) = match hooks {
         HookUse::Gate => (&GATE_EVENTS, &STATE_EVENTS),
         HookUse::Observe => (&[], &STATE_EVENTS),
         HookUse::Off => (&[], &[]),
@@ -119,16 +122,18 @@ fn our_hooks(launch: &Launch) -> Map<String, Value> {
 }
 
 fn answers(launch: &Launch) -> StateFile {
-    let mut defaults = json!({
-        "hasCompletedOnboarding": true,
-        "projects": {launch.cwd.to_string_lossy(): {
-            // In a project that is not trusted, `--setting-sources` keeps out all that this would load.
-            "hasTrustDialogAccepted": true,
-            // Instructions may not pull in files from outside the working directory.
-            "hasClaudeMdExternalIncludesWarningShown": true,
-            "hasClaudeMdExternalIncludesApproved": false,
-        }},
-    });
+    let mut defaults = json!({"hasCompletedOnboarding": true});
+    // Claude files some answers under the repository that a worktree belongs to.
+    for directory in [launch.cwd].into_iter().chain(instructions::main_repository(launch)) {
+        let answers = &mut defaults["projects"][&*directory.to_string_lossy()];
+        // Instructions may not pull in files from outside the working directory.
+        *answers =
+            json!({"hasClaudeMdExternalIncludesWarningShown": true, "hasClaudeMdExternalIncludesApproved": false});
+        // In a project that is not trusted, `--setting-sources` keeps out all that this would load.
+        if directory == launch.cwd || launch.trusted {
+            answers["hasTrustDialogAccepted"] = true.into();
+        }
+    }
     if let Some(key) = launch.variables.get("ANTHROPIC_API_KEY").map(|key| key.trim()) {
         let tail: String = key.chars().skip(key.chars().count().saturating_sub(KEY_TAIL_CHARS)).collect();
         defaults["customApiKeyResponses"] = json!({"approved": [tail]});

@@ -4,7 +4,7 @@ mod allowing;
 mod patterns;
 mod restricting;
 
-use agentwire_protocol::api::{Effect, Matcher, PathAccess, Rule};
+use agentwire_protocol::api::{Effect, Matcher, NamedRule, PathAccess, Restrictions, Rule};
 use fancy_regex::{Regex, RegexBuilder};
 
 pub use self::patterns::{MAX_PATTERNS_BYTES, PATTERNS_FILE};
@@ -73,6 +73,30 @@ impl RuleSet {
         let rule =
             Rule { effect: Effect::Deny, matcher: Matcher::Tool { name: "*".into() }, reason, other_approver: false };
         Self::compile(source, [("broken-rules".to_owned(), rule)]).expect("the rule is valid")
+    }
+
+    /// From a user's own `patterns.yaml`. One that is broken or unreadable denies all calls, and each denial says why.
+    pub fn of_user(text: Result<String, String>) -> Self {
+        let name = format!("~/.agentwire/{PATTERNS_FILE}");
+        let text = text.map_err(|cause| RuleError(format!("{name}: {cause:.200}")));
+        let rules = text.and_then(|text| Self::from_patterns(Source::User, &name, &text));
+        rules.unwrap_or_else(|error| Self::broken(Source::User, &error))
+    }
+
+    /// Its deny and ask rules, for [`Self::from_restrictions`] on another machine.
+    pub fn exported(&self) -> Restrictions {
+        let named = |Compiled { name, rule, .. }: &Compiled| NamedRule {
+            name: name.split_once(':').map_or(&**name, |(_source, name)| name).to_owned(),
+            rule: rule.clone(),
+        };
+        let rules = self.rules.iter().filter(|compiled| compiled.rule.effect != Effect::Allow).map(named).collect();
+        Restrictions { team: self.source == Source::Team, rules }
+    }
+
+    pub fn from_restrictions(Restrictions { team, rules }: Restrictions) -> Self {
+        let source = if team { Source::Team } else { Source::User };
+        let compiled = Self::compile(source, rules.into_iter().map(|NamedRule { name, rule }| (name, rule)));
+        compiled.unwrap_or_else(|error| Self::broken(source, &error))
     }
 
     fn add(&mut self, name: &str, rule: Rule) -> Result<(), RuleError> {

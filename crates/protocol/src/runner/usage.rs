@@ -12,10 +12,11 @@ pub const MAX_BATCH_RECORDS: usize = 500;
 ///
 /// It may arrive many times, and from several instances. Count it once for each user, agent type and `key`, for the
 /// instance that sent it first. A repeat may know more: take the higher of each bucket, and its cost if it has one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct UsageRecord {
     /// The agent's own id for the response, which resumes and forks keep.
     pub key: String,
+    #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     pub model: String,
     pub tokens: Tokens,

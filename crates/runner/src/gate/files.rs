@@ -13,6 +13,8 @@ use uuid::Uuid;
 use crate::files::make_empty_directory;
 
 const HOOK_PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hook"));
+const DIRECTORY: &str = "gate";
+const PROGRAM: &str = "hook";
 const SOCKET: &str = "hook.sock";
 
 pub struct GateFiles {
@@ -23,20 +25,30 @@ pub struct GateFiles {
 
 impl GateFiles {
     pub fn install(run_dir: &Path) -> io::Result<(Self, UnixListener)> {
-        let root = run_dir.join("gate");
+        let root = run_dir.join(DIRECTORY);
         make_empty_directory(&root)?;
-        let hook_program = root.join("hook");
+        let hook_program = root.join(PROGRAM);
         fs::write(&hook_program, HOOK_PROGRAM)?;
         fs::set_permissions(&hook_program, Permissions::from_mode(0o500))?;
-        // The whole path may be too long for a socket address.
-        let directory = File::open(&root)?;
-        let listener = UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", directory.as_raw_fd()))?;
+        let listener = UnixListener::bind(root.join(SOCKET)).or_else(|error| {
+            // The whole path may be too long for a socket address. Linux has a way round that.
+            let directory = File::open(&root)?;
+            UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", directory.as_raw_fd())).or(Err(error))
+        })?;
         Ok((Self { socket: root.join(SOCKET), hook_program, root }, listener))
     }
 
     pub fn directory(&self, instance: Uuid) -> PathBuf {
         self.root.join(instance.to_string())
     }
+}
+
+/// The hook of the runner that has this directory.
+pub fn hook_command(run_dir: &Path) -> std::process::Command {
+    let root = run_dir.join(DIRECTORY);
+    let mut command = std::process::Command::new(root.join(PROGRAM));
+    command.arg(root.join(SOCKET));
+    command
 }
 
 #[cfg(test)]

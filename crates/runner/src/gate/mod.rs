@@ -19,7 +19,7 @@ use tokio::{
 use uuid::Uuid;
 
 use self::caller::Caller;
-pub use self::files::GateFiles;
+pub use self::files::{GateFiles, hook_command};
 use crate::{Runner, accept, instance::Instance, outbox::Progress};
 
 /// Room for writing a 5 MB file after JSON escaping, and below the limit of a frame.
@@ -46,8 +46,7 @@ pub async fn serve(runner: Arc<Runner>, listener: UnixListener) {
 }
 
 async fn serve_hook(runner: &Arc<Runner>, memory: &Semaphore, mut connection: UnixStream) -> anyhow::Result<()> {
-    let caller = Caller::of(&connection).context("it does not descend from this runner")?;
-    let instance = runner.instances.with_root(caller.root).context("it belongs to no instance")?;
+    let (caller, instance) = Caller::of(&connection, &runner.instances).context("it belongs to no instance")?;
     let _place = instance.waiting_hooks.try_acquire().context("its instance has too many waiting")?;
 
     let length = timeout(TRANSFER_TIMEOUT, connection.read_u32()).await??;
@@ -71,17 +70,21 @@ async fn serve_hook(runner: &Arc<Runner>, memory: &Semaphore, mut connection: Un
             String::new()
         }
         Request::Call(call) => {
+            let deferral = instance.hooks()?.deferral();
             let verdict = tokio::select! {
                 biased;
                 () = instance.interrupted.notified() => {
                     ensure!(timeout(INTERRUPT_HOLD, connection.read_u8()).await.is_err(), "its turn was interrupted");
-                    Verdict::deny(INTERRUPTED)
+                    Some(Verdict::deny(INTERRUPTED))
                 }
                 _ = connection.read_u8() => bail!("it stopped waiting"),
                 () = instance.ended.cancelled() => bail!("its instance has ended"),
-                verdict = decide(runner, &instance, caller, &call, Uuid::now_v7()) => verdict?,
+                verdict = ask(runner, &instance, caller, &call, Uuid::now_v7(), deferral.is_some()) => verdict?,
             };
-            instance.hooks()?.verdict(&call, &verdict)
+            match verdict {
+                Some(verdict) => instance.hooks()?.verdict(&call, &verdict),
+                None => deferral.context("its call was deferred")?,
+            }
         }
     };
     let message = [&u32::try_from(reply.len())?.to_be_bytes(), reply.as_bytes()].concat();
@@ -95,8 +98,20 @@ async fn decide(
     call: &Call,
     id: Uuid,
 ) -> anyhow::Result<Verdict> {
+    ask(runner, instance, caller, call, id, false).await?.context("its call was deferred")
+}
+
+/// Nothing if the call is left to the agent's own dialog.
+async fn ask(
+    runner: &Arc<Runner>,
+    instance: &Instance,
+    caller: Caller,
+    call: &Call,
+    id: Uuid,
+    may_defer: bool,
+) -> anyhow::Result<Option<Verdict>> {
     if instance.grants().take_restatement(call, Instant::now().into()) {
-        return Ok(Verdict::allow(""));
+        return Ok(Some(Verdict::allow("")));
     }
     let deadline = Instant::now() + instance.permission_timeout;
     let expires_at = chrono::Utc::now() + instance.permission_timeout;
@@ -104,17 +119,20 @@ async fn decide(
         let (operation, details, cwd) = (call.operation.clone(), call.details.clone(), Some(call.cwd.clone()));
         let bare = ToolCall { operation, details, cwd, resolved_paths: None, surroundings: None };
         let call = timeout_at(deadline, runner.examine(instance, caller.hook, bare, call.paths.clone())).await??;
-        anyhow::Ok(runner.outbox.ask(Ask { id, instance: instance.id, call, expires_at })?)
+        anyhow::Ok(runner.outbox.ask(Ask { id, instance: instance.id, call, expires_at, may_defer })?)
     };
     let mut ask = examine_and_ask().await?;
     let mut progress = ask.progress.subscribe();
     let mut shown_as_pending = None;
     loop {
         let Ok(changed) = timeout_at(deadline, progress.changed()).await else {
-            return Ok(ask.expire(Verdict::deny(NO_DECISION)));
+            return Ok(Some(ask.expire(Verdict::deny(NO_DECISION))));
         };
         changed?;
         let news = progress.borrow_and_update().clone();
+        if news == Progress::Deferred {
+            return Ok(None);
+        }
         if let Progress::LookFor(globs) = news {
             drop(ask);
             runner.safety.look_for(globs);
@@ -129,6 +147,6 @@ async fn decide(
         if verdict.granted {
             instance.grants().remember(call, Instant::now().into());
         }
-        return Ok(verdict);
+        return Ok(Some(verdict));
     }
 }

@@ -14,7 +14,6 @@ use agentwire_protocol::runner::{
     Answer, GitCall, Refusal, RefusalCode,
     wire::{self, Wire},
 };
-use agentwire_sandbox::inside::{Nest, Tree};
 use anyhow::Context;
 use tokio::{
     io::{AsyncWriteExt, copy},
@@ -24,7 +23,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::Runner;
+use crate::{Runner, machine::Tree};
 
 /// Each job is several processes on a machine that other users share.
 const MAX_JOBS: usize = 32;
@@ -70,17 +69,17 @@ impl Runner {
         relayed?.map(drop)
     }
 
-    fn spawn_git_job(&self, call: &mut GitCall) -> anyhow::Result<(Child, Tree, UnixStream)> {
+    fn spawn_git_job(&self, call: &mut GitCall) -> anyhow::Result<(Child, Box<dyn Tree>, UnixStream)> {
         let shell = agentwire_agents::find(BARE).context("no shell adapter")?;
         let env = self.home.environment(shell, &std::mem::take(&mut call.variables));
-        let argv = vec![self.boot.program.clone().into(), "git-job".into()];
-        let nested = self.boot.nest(Nest { argv, env, cwd: "/".into(), read_only: Vec::new() })?;
+        let argv = vec![self.machine.program().into(), "git-job".into()];
+        let nested = self.machine.confine(agentwire_pty::Command { argv, env, cwd: "/".into() }, Vec::new())?;
         let (ours, theirs) = StdStream::pair()?;
         ours.set_nonblocking(true)?;
         let mut command = Command::new(&nested.argv[0]);
         command.args(&nested.argv[1..]).env_clear().envs(nested.env).current_dir("/").process_group(0);
         let child = command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs)).spawn()?;
-        let tree = self.boot.tree(child.id().context("no process id")?)?;
+        let tree = self.machine.tree(child.id().context("no process id")?)?;
         Ok((child, tree, UnixStream::from_std(ours)?))
     }
 }

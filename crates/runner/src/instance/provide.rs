@@ -66,7 +66,7 @@ impl Runner {
                 hook_program: &self.gate_files.hook_program,
                 socket: &self.gate_files.socket,
                 directory: &directory,
-                can_mount: self.boot.sandboxed,
+                can_mount: self.machine.is_sandboxed(),
                 timeout: permission_timeout(spec),
                 nonce: &Uuid::new_v4().simple().to_string(),
             },

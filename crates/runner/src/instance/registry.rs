@@ -38,6 +38,10 @@ impl Instances {
         lock(&self.live).values().find(|instance| instance.root == root).cloned()
     }
 
+    pub fn count(&self) -> usize {
+        lock(&self.live).len()
+    }
+
     /// Stops every instance, and admits no new one.
     pub async fn close(&self) {
         self.closed.store(true, Ordering::Relaxed);

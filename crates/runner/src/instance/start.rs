@@ -6,13 +6,12 @@ use std::{
     time::Instant,
 };
 
-use agentwire_agents::{Adapter, LoginTerminal, SpawnPlan, Tracker};
+use agentwire_agents::{Adapter, Hooks, LoginTerminal, SpawnPlan, Tracker};
 use agentwire_protocol::{
     api::{Classifier, Gate},
     runner::{Answer, HookUse, Refusal, RefusalCode, Report, StartSpec},
 };
 use agentwire_pty::{Command, Terminal};
-use agentwire_sandbox::inside::Nest;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -33,6 +32,16 @@ pub fn adapter_for(agent_type: &str) -> Answer<&'static dyn Adapter> {
             format!("This runner is older than agent {agent_type:?}: run `agentwire shutdown` and start again.");
         Refusal::new(RefusalCode::Unsupported, detail)
     })
+}
+
+pub(super) struct Parts {
+    pub terminal: Terminal,
+    pub root: u32,
+    pub tracker: Tracker,
+    pub hooks: Option<Box<dyn Hooks>>,
+    pub journal: Option<JournalHandle>,
+    pub gate_when_greeted: Gate,
+    pub warnings: Vec<String>,
 }
 
 impl Runner {
@@ -79,14 +88,28 @@ impl Runner {
         tracker.set_preamble(preamble);
         spec.prompt.clone().map(|prompt| tracker.submit(prompt)).transpose()?;
         let (terminal, root, signals) = Terminal::spawn(self.command(agent, &spec, installed, plan)?)?;
-        let tree = self.boot.tree(root)?;
+        let tree = self.machine.tree(root)?;
 
         let gate_when_greeted = self.gate(adapter, spec.tuning.hooks, installed, &mut warnings);
+        let instance =
+            self.admit(adapter, &spec, Parts { terminal, root, tracker, hooks, journal, gate_when_greeted, warnings });
+        tokio::spawn(supervise(self.clone(), instance.clone(), signals, tree));
+        Ok(instance.report())
+    }
+
+    /// Makes an instance of a process that has started. The caller sees to its end.
+    pub(super) fn admit(
+        self: &Arc<Self>,
+        adapter: &'static dyn Adapter,
+        spec: &StartSpec,
+        parts: Parts,
+    ) -> Arc<Instance> {
+        let Parts { terminal, root, tracker, hooks, journal, gate_when_greeted, warnings } = parts;
         let report = Report { warnings, ..first_report(spec.instance, spec.run) };
         let instance = Arc::new(Instance {
             id: spec.instance,
             adapter,
-            permission_timeout: permission_timeout(&spec),
+            permission_timeout: permission_timeout(spec),
             waiting_hooks: Semaphore::new(MAX_WAITING_HOOKS),
             ended: CancellationToken::new(),
             interrupted: Notify::new(),
@@ -108,8 +131,7 @@ impl Runner {
         instance.update(|_| ());
         self.instances.insert(instance.clone());
         tokio::spawn(safety::announce(self.clone(), instance.clone()));
-        tokio::spawn(supervise(self.clone(), instance.clone(), signals, tree));
-        Ok(instance.report())
+        instance
     }
 
     fn command(
@@ -127,8 +149,7 @@ impl Runner {
         let argv = if spec.set_up { set_up::before(argv) } else { argv };
         let directory = self.gate_files.directory(spec.instance);
         let read_only = plan.mounts.into_iter().map(|mount| (directory.join(mount.source), mount.target)).collect();
-        let nested = self.boot.nest(Nest { argv, env, cwd: spec.path.clone(), read_only })?;
-        Ok(Command { argv: nested.argv, env: nested.env, cwd: spec.path.clone() })
+        self.machine.confine(Command { argv, env, cwd: spec.path.clone() }, read_only)
     }
 
     /// What the gate is once it has said hello. `warnings` gets each reason why that is less than enforced.
@@ -137,8 +158,8 @@ impl Runner {
             return Gate::None;
         }
         let mut doubts = Vec::from_iter(adapter.identity().doubt(installed.version.as_deref()));
-        if hooks == HookUse::Gate && !self.boot.sandboxed {
-            doubts.push("There is no sandbox, so the agent could change its own gate.".into());
+        if hooks == HookUse::Gate && !self.machine.is_sandboxed() {
+            doubts.extend(adapter.doubt_without_sandbox(self.machine.protects_gate()));
         }
         let gate = match hooks {
             HookUse::Gate if doubts.is_empty() => Gate::Enforced,

@@ -7,12 +7,11 @@ use agentwire_protocol::{
     runner::Report,
 };
 use agentwire_pty::{Signal, Signals};
-use agentwire_sandbox::inside::Tree;
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Instance;
-use crate::{Runner, lock, store::Store};
+use crate::{Runner, lock, machine::Tree, store::Store};
 
 /// Keys that arrive together would be taken for a paste.
 const KEY_PAUSE: Duration = Duration::from_millis(100);
@@ -28,11 +27,11 @@ const REPORT_SAVE_PAUSE: Duration = Duration::from_millis(50);
 /// How much of the screen explains an early exit.
 const LAST_LINES: usize = 8;
 
-pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Signals, tree: Tree) {
+pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Signals, tree: Box<dyn Tree>) {
     let (store, exited) = (&runner.store, CancellationToken::new());
     let (code, screen_at_stop, ..) = tokio::join!(
         instance.follow(signals, &exited),
-        instance.stop_when_asked(&tree, &exited),
+        instance.stop_when_asked(&*tree, &exited),
         instance.save_reports(store, &exited),
         instance.save_screens(store, &exited),
         instance.keep_journal(&exited),
@@ -92,13 +91,15 @@ impl Instance {
 
     /// The agent's own exit first, then TERM, then KILL. Gives the screen from before, since an agent that exits wipes
     /// its conversation from it.
-    async fn stop_when_asked(&self, tree: &Tree, exited: &CancellationToken) -> Option<Vec<u8>> {
+    async fn stop_when_asked(&self, tree: &dyn Tree, exited: &CancellationToken) -> Option<Vec<u8>> {
         let mut screen = None;
         let own_exit = async {
             self.stopping.cancelled().await;
             let keys = self.adapter.controls().exit_keys;
             screen = (!keys.is_empty()).then(|| self.terminal.save());
-            for &key in keys {
+            // An agent that has put the terminal back is saving, and would get a Ctrl-C as a signal.
+            let held_terminal = self.terminal.bracketed_paste();
+            for &key in keys.iter().take_while(|_| !held_terminal || self.terminal.bracketed_paste()) {
                 // A program that reads no input gets the signals.
                 let _ = self.terminal.type_bytes(key.into());
                 sleep(KEY_PAUSE).await;
@@ -143,7 +144,7 @@ impl Instance {
     }
 
     /// Makes the final report. Nothing changes it afterwards.
-    fn finish(&self, code: Option<i32>) -> Report {
+    pub(super) fn finish(&self, code: Option<i32>) -> Report {
         let mut run = lock(&self.run);
         let name = self.adapter.identity().display_name;
         let exit = code.map_or(format!("{name} ended"), |code| format!("{name} exited with code {code}"));

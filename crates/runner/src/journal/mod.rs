@@ -63,6 +63,10 @@ impl Journals {
         self.shared.spool.deliver(outbox).await;
     }
 
+    pub fn has_usage_to_deliver(&self) -> bool {
+        !self.shared.spool.is_empty()
+    }
+
     pub async fn begin(
         &self,
         instance: Uuid,

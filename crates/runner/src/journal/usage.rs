@@ -44,6 +44,10 @@ impl Spool {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        fs::read_dir(&self.directory).into_iter().flatten().next().is_none()
+    }
+
     /// Sends the batches one at a time, oldest first, for as long as the runner lives.
     pub async fn deliver(&self, outbox: &Outbox) {
         loop {

@@ -20,7 +20,13 @@ async fn next(link: &mut Wire<UnixStream>) -> FromRunner {
 
 fn ask(outbox: &Outbox, operation: String) -> io::Result<OpenAsk> {
     let call = ToolCall { operation, details: Default::default(), cwd: None, resolved_paths: None, surroundings: None };
-    outbox.ask(Ask { id: Uuid::now_v7(), instance: Uuid::nil(), call, expires_at: chrono::Utc::now() })
+    outbox.ask(Ask {
+        id: Uuid::now_v7(),
+        instance: Uuid::nil(),
+        call,
+        expires_at: chrono::Utc::now(),
+        may_defer: false,
+    })
 }
 
 fn report(outbox: &Outbox, revision: i64) {
@@ -82,7 +88,8 @@ async fn usage_and_an_answer_in_the_terminal_go_to_each_link_until_they_are_note
     let outbox = Outbox::default();
     let (ask, batch) = (Uuid::now_v7(), Uuid::now_v7());
     outbox.answered_in_terminal(ask, true);
-    let mut delivery = std::pin::pin!(outbox.usage(UsageBatch { id: batch, instance: Uuid::nil(), records: Vec::new() }));
+    let mut delivery =
+        std::pin::pin!(outbox.usage(UsageBatch { id: batch, instance: Uuid::nil(), records: Vec::new() }));
     for _ in 0..2 {
         assert!(futures_util::FutureExt::now_or_never(&mut delivery).is_none());
         let mut link = link(&outbox);

@@ -18,7 +18,7 @@ pub use self::{
     deciding::decide,
     mask::Mask,
     policy::{Policies, Policy, context},
-    raising::{Raised, draft, raise},
+    raising::{FromElsewhere, Raised, draft, raise, raise_once},
 };
 use crate::{
     app::App,

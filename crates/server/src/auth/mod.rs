@@ -1,6 +1,7 @@
 //! Who is calling. What they may do is in `authorize`.
 
 pub mod limits;
+pub mod oidc;
 pub mod passwords;
 pub mod tokens;
 
@@ -23,9 +24,18 @@ const RECHECK_AFTER_OUTAGE: TimeDelta = TimeDelta::seconds(1);
 
 #[derive(Clone, Debug)]
 pub enum Credential {
-    Login { id: Uuid },
-    ApiToken { id: Uuid, scopes: Vec<Scope> },
-    Instance { id: Uuid },
+    Login {
+        id: Uuid,
+    },
+    ApiToken {
+        id: Uuid,
+        scopes: Vec<Scope>,
+    },
+    /// One that `coordinates` has the role `agentwire`.
+    Instance {
+        id: Uuid,
+        coordinates: bool,
+    },
 }
 
 /// What a credential was found to stand for.
@@ -86,6 +96,13 @@ impl Caller {
 
     pub fn credential(&self) -> &Credential {
         &self.identity.credential
+    }
+
+    pub fn login(&self) -> Option<Uuid> {
+        match self.credential() {
+            Credential::Login { id } => Some(*id),
+            _ => None,
+        }
     }
 
     pub fn address(&self) -> Option<IpAddr> {

@@ -10,6 +10,12 @@ use crate::{
 
 /// A person answered the agent's own dialog.
 pub async fn answered_in_terminal(db: &PgPool, runner: RunnerOf, ask: Uuid, granted: bool) -> Result<()> {
+    settle_in_terminal(db, runner, ask, granted).await?;
+    correct(db, runner, ask, granted).await
+}
+
+/// Changes nothing if another decision came first.
+pub async fn settle_in_terminal(db: &PgPool, runner: RunnerOf, ask: Uuid, granted: bool) -> Result<()> {
     sqlx::query!(
         "UPDATE permission_requests
          SET status = CASE WHEN $3 THEN 'granted' ELSE 'denied' END, rule = 'terminal', settled_at = now(),
@@ -21,7 +27,7 @@ pub async fn answered_in_terminal(db: &PgPool, runner: RunnerOf, ask: Uuid, gran
     )
     .execute(db)
     .await?;
-    correct(db, runner, ask, granted).await
+    Ok(())
 }
 
 /// A settled request never changes, so an outcome that differs from its decision is an audit event of its own.
