@@ -11,5 +11,7 @@ export default defineConfig({
     // xterm.js alone is near the default, and only the instance page loads it.
     chunkSizeWarningLimit: 600,
   },
+  // The service worker covers the directory that it is in, and a browser looks for a new one under the same name.
+  worker: { rolldownOptions: { output: { entryFileNames: "[name].js" } } },
   server: { proxy: { "/api": { target: "http://127.0.0.1:8765", ws: true } } },
 });

@@ -13,12 +13,13 @@ import {
 } from "../harness/index.ts";
 import { ACCOUNT_OPERATIONS, type AccountWorld, furnishAccount } from "./operations-accounts.ts";
 import { ISOLATION_OPERATIONS } from "./operations-isolation.ts";
+import { DELIVERY_OPERATIONS, type DeliveryWorld, furnishDeliveries } from "./operations-deliveries.ts";
 import { furnishProjects, PROJECT_OPERATIONS, type ProjectWorld } from "./operations-projects.ts";
 import { furnishSharing, SHARING_OPERATIONS, type SharingWorld } from "./operations-sharing.ts";
 import { addRule, type Rule, starting } from "./rules.ts";
 
 /** What one user has, for a call to aim at. */
-export interface World extends AccountWorld, SharingWorld, ProjectWorld {
+export interface World extends DeliveryWorld, AccountWorld, SharingWorld, ProjectWorld {
   server: Server;
   owner: User;
   instance: string;
@@ -105,9 +106,10 @@ export const OPERATIONS: Record<string, Operation> = {
       headers: cookiesOf(await server.client().send("POST", "/api/auth/login", { json: ADMIN })),
     }),
   },
-  "POST /api/auth/logout": { access: "own" },
+  "POST /api/auth/logout": { access: "own", scopes: ANY_SCOPE },
 
   "GET /api/me": { access: "own", scopes: ANY_SCOPE },
+  "GET /api/me/token": { access: "own", scopes: ANY_SCOPE },
   "GET /api/me/env": { access: "own" },
   "PUT /api/me/env/{name}": { access: "own", call: () => ({ id: VARIABLE, json: { value: "new" } }) },
   "DELETE /api/me/env/{name}": { access: "owned", call: () => ({ id: VARIABLE }) },
@@ -203,6 +205,7 @@ export const OPERATIONS: Record<string, Operation> = {
   ...ACCOUNT_OPERATIONS,
   ...ISOLATION_OPERATIONS,
   ...PROJECT_OPERATIONS,
+  ...DELIVERY_OPERATIONS,
   ...SHARING_OPERATIONS,
 
   "POST /api/permissions/request": {
@@ -240,6 +243,7 @@ export async function furnish(server: Server, user: User): Promise<World> {
   return {
     ...(await furnishAccount(owner)),
     ...(await furnishProjects(owner)),
+    ...(await furnishDeliveries(owner)),
     ...(await furnishSharing(server, owner, stoppedInstance)),
     server,
     owner,

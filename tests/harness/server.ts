@@ -12,6 +12,8 @@ export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = resolve(process.env.AGENTWIRE_BIN ?? join(REPOSITORY, "target/debug/agentwire"));
 export const TOOLS_DIR = process.env.E2E_TOOLS_DIR ?? join(REPOSITORY, "tests/agents");
 export const ADMIN = { email: "admin@example.com", password: "admin password for tests" };
+/** The one inner address that push, ntfy and webhooks may go to. */
+export const RECEIVER_ADDRESS = "127.77.0.1";
 /** scripts/isolated makes this account. */
 export const ORDINARY_USER = "agentwire-e2e";
 export const AS_ORDINARY_USER = ["setpriv", "--reuid", ORDINARY_USER, "--regid", ORDINARY_USER, "--clear-groups"];
@@ -70,6 +72,7 @@ export class Server {
       HOME: this.home,
       LANG: "C.UTF-8",
       AGENTWIRE_TOOLS_DIR: TOOLS_DIR,
+      AGENTWIRE_NOTIFICATIONS__ALLOWED_NETWORKS: RECEIVER_ADDRESS,
       ...(admin && { AGENTWIRE_ADMIN_EMAIL: ADMIN.email, AGENTWIRE_ADMIN_PASSWORD: ADMIN.password }),
       ...(model && {
         ...model.environment,

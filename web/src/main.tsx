@@ -10,9 +10,11 @@ import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/cache";
 import { prefetchLinkedRequest } from "./approvals/ApprovalPage";
 import { applyTheme, storedTheme } from "./lib/theme";
+import { installServiceWorker } from "./notifications/registration";
 import { App } from "./shell/App";
 
 applyTheme(storedTheme());
+installServiceWorker();
 prefetchLinkedRequest();
 
 createRoot(document.getElementById("root") as HTMLElement).render(

@@ -4,6 +4,7 @@ import { api } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { User } from "../api/types";
 import { baseUrl } from "../api/urls";
+import { closeNotifications } from "../notifications/registration";
 
 /** The user, or null for nobody. */
 export function useMe() {
@@ -25,6 +26,7 @@ export function beginSession(user: User) {
 
 export async function signOut() {
   await unwrap(api.POST("/api/auth/logout"));
+  await closeNotifications();
   // A full load leaves nothing of this user in memory.
   location.assign(`${baseUrl}/sign-in`);
 }

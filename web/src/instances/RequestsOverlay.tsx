@@ -3,6 +3,7 @@ import { ApprovalQueue } from "../approvals/ApprovalQueue";
 import { hasTouchScreen } from "../lib/device";
 import { plural } from "../lib/format";
 import { usePending } from "../live/store";
+import { useLooking } from "../notifications/looking";
 import { Button } from "../ui/Button";
 
 export const focusTerminalIn = (stage: HTMLElement | null) =>
@@ -13,6 +14,7 @@ export const leaveTerminalIn = (stage: HTMLElement | null) =>
 
 /** Floats over the terminal in `stage`, so that a request never changes its size. */
 export function RequestsOverlay({ instanceId, stage }: { instanceId: string; stage: { current: HTMLElement | null } }) {
+  useLooking(instanceId);
   const requests = usePending().filter(({ instance_id }) => instance_id === instanceId);
   const [foldedId, fold] = useState<string>();
   const first = requests[0];

@@ -5,6 +5,7 @@ import { signInPath } from "../account/destination";
 import { useMe } from "../account/session";
 import type { User } from "../api/types";
 import { followEvents, useEventLink } from "../live/store";
+import { useDevice } from "../notifications/useDevice";
 import { useWaiting } from "../queue/useQueue";
 import { Shortcuts } from "../shortcuts/Shortcuts";
 import { Logo } from "../ui/Logo";
@@ -66,6 +67,7 @@ const bringIntoView = (tab: HTMLElement | null) => {
 };
 
 function TopBar({ user, path }: { user: User; path: string }) {
+  useDevice(user.id);
   const waiting = useWaiting();
   useEffect(() => {
     // Until the count is known, the badge keeps what a notification left on it.

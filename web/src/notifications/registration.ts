@@ -1,0 +1,32 @@
+import workerUrl from "../worker/service-worker?worker&url";
+
+let registering: Promise<ServiceWorkerRegistration> | undefined;
+
+/** Rejects with a `SecurityError` if the browser does not trust the certificate. A failure is not remembered. */
+export function registration(): Promise<ServiceWorkerRegistration> {
+  registering ??= navigator.serviceWorker.register(workerUrl).then(
+    () => navigator.serviceWorker.ready,
+    (error) => {
+      registering = undefined;
+      throw error;
+    },
+  );
+  return registering;
+}
+
+/** After the page has loaded, so that it takes nothing from an approval on a slow link. */
+export function installServiceWorker() {
+  if (!("serviceWorker" in navigator) || import.meta.env.DEV) return;
+  addEventListener("load", () =>
+    registration().catch(() => {
+      // The portal works without it, and the notification settings say why it failed.
+    }),
+  );
+}
+
+export async function closeNotifications(isStale: (notification: Notification) => boolean = () => true) {
+  // A browser may refuse all this, or have no notifications outside an installed app.
+  const installed = await navigator.serviceWorker?.getRegistration().catch(() => undefined);
+  const shown = (await installed?.getNotifications?.().catch(() => undefined)) ?? [];
+  for (const notification of shown.filter(isStale)) notification.close();
+}
