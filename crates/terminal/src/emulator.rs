@@ -80,6 +80,25 @@ impl Emulator {
         self.machine.snapshot(depth)
     }
 
+    /// Draws `cover` on a viewer's row, or else the row's own cells. The relay can go on after it.
+    pub fn overlay(&self, row: usize, cover: Option<&str>) -> Vec<u8> {
+        self.machine.overlay(row, cover)
+    }
+
+    /// For a viewer of another size, in its default modes: the part of the screen that fits and holds the cursor.
+    pub fn cropped(&self, size: Size) -> Vec<u8> {
+        self.machine.cropped(size)
+    }
+
+    pub fn cursor_row(&self) -> usize {
+        self.machine.screen.y
+    }
+
+    /// How many rows of the main screen are in use, from the top.
+    pub fn used_rows(&self) -> usize {
+        self.machine.used_rows()
+    }
+
     /// The last lines of the history and the visible screen, with soft wraps joined and no trailing blanks.
     pub fn text(&self, lines: usize) -> String {
         self.machine.text(lines)

@@ -15,6 +15,7 @@ mod history;
 mod machine;
 mod modes;
 mod osc;
+mod overlay;
 mod pacer;
 mod paint;
 mod print;

@@ -43,7 +43,7 @@ impl Machine {
         out
     }
 
-    fn paint_cursor(&self, out: &mut Vec<u8>) {
+    pub fn paint_cursor(&self, out: &mut Vec<u8>) {
         if self.modes.has(modes::ORIGIN) {
             modes::ORIGIN.write(true, out);
         }

@@ -2,6 +2,7 @@
 
 use std::{env, fs, path::PathBuf, sync::Arc};
 
+use agentwire_client::api::in_usual_directories;
 use agentwire_policy::{PATTERNS_FILE, RuleSet, Source};
 use agentwire_recipe::yaml;
 use anyhow::{Context, anyhow};
@@ -39,11 +40,6 @@ impl Config {
         let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
         Ok(Some(RuleSet::from_patterns(Source::Team, &file.display().to_string(), &text)?.into()))
     }
-}
-
-fn in_usual_directories(name: &str) -> Option<PathBuf> {
-    let usual = [env::home_dir().map(|home| home.join(".agentwire")), Some("/etc/agentwire".into())];
-    usual.into_iter().flatten().map(|dir| dir.join(name)).find(|file| file.exists())
 }
 
 /// `AGENTWIRE_SANDBOX__HOST_PORTS=1,2` sets `sandbox.host_ports`. An empty value leaves the setting alone.

@@ -83,4 +83,5 @@ struct Sandbox {
     pass_env: Vec<String>,
     offline: bool,
     first_uid: Option<u32>,
+    max_landlock_abi: Option<u32>,
 }

@@ -54,6 +54,7 @@ impl Config {
             host_ports: self.sandbox.host_ports.clone(),
             offline: self.sandbox.offline,
             first_uid: self.sandbox.first_uid.unwrap_or(DEFAULT_FIRST_UID),
+            max_landlock_abi: self.sandbox.max_landlock_abi,
         })
     }
 

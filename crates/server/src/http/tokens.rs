@@ -1,6 +1,6 @@
 //! API tokens. Only a login manages them, so a token cannot outlive itself by making another.
 
-use agentwire_protocol::api::{ApiToken, CreatedToken, NewToken, Page, Scope};
+use agentwire_protocol::api::{ApiToken, CreatedToken, CurrentToken, NewToken, Page, Scope};
 use axum::{extract::State, http::StatusCode};
 use chrono::{TimeDelta, Utc};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -10,7 +10,7 @@ use super::extract::{Creating, Idempotency, Json, Paging, Path, Query};
 use crate::{
     app::App,
     auth::API_TOKEN_PREFIX,
-    authorize::{Authorized, ManageAccount},
+    authorize::{Authorized, ManageAccount, ReadProfile},
     error::{Code, Error, Result},
     keys::Purpose,
     store::tokens::{self, Grant},
@@ -21,7 +21,17 @@ const DEFAULT_LIFE: TimeDelta = TimeDelta::days(90);
 const MAX_LIFE_DAYS: i64 = 3660;
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_tokens, create_token)).routes(routes!(revoke_token))
+    OpenApiRouter::new()
+        .routes(routes!(list_tokens, create_token))
+        .routes(routes!(revoke_token))
+        .routes(routes!(get_current_token))
+}
+
+/// The API token that makes this call
+#[utoipa::path(get, path = "/api/me/token", tag = "account",
+    responses((status = 200, description = "Its name, scopes and expiry", body = CurrentToken)))]
+async fn get_current_token(State(app): State<App>, by: Authorized<ReadProfile>) -> Result<Json<CurrentToken>> {
+    Ok(Json(CurrentToken { token: tokens::current(app.db(), &by).await? }))
 }
 
 /// The caller's API tokens, newest first

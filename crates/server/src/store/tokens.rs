@@ -12,7 +12,8 @@ use super::{
     unwrap_words,
 };
 use crate::{
-    authorize::{Authorized, ManageAccount},
+    auth::Credential,
+    authorize::{Authorized, ManageAccount, ReadProfile, Right},
     error::{Error, Result},
     keys::hash_secret,
 };
@@ -89,7 +90,22 @@ pub async fn list(db: &PgPool, by: &Authorized<ManageAccount>, window: &Window<U
     Ok(window.page(rows.fetch_all(db).await?, |row| row.id, ApiToken::from))
 }
 
+/// The one that the caller is using, if it is one.
+pub async fn current(db: &PgPool, by: &Authorized<ReadProfile>) -> Result<Option<ApiToken>> {
+    let Credential::ApiToken { id, .. } = by.caller().credential() else { return Ok(None) };
+    Ok(select_tokens!("AND id = $2", by.user_id(), *id).fetch_optional(db).await?.map(ApiToken::from))
+}
+
+pub async fn revoke_current(db: &PgPool, by: &Authorized<ReadProfile>) -> Result<()> {
+    let Credential::ApiToken { id, .. } = by.caller().credential() else { return Err(Error::not_found("token")) };
+    delete(db, by, *id).await
+}
+
 pub async fn revoke(db: &PgPool, by: &Authorized<ManageAccount>, id: Uuid) -> Result<()> {
+    delete(db, by, id).await
+}
+
+async fn delete(db: &PgPool, by: &Authorized<impl Right>, id: Uuid) -> Result<()> {
     let mut transaction = db.begin().await?;
     let name =
         sqlx::query_scalar!("DELETE FROM api_tokens WHERE user_id = $1 AND id = $2 RETURNING name", by.user_id(), id);

@@ -1,7 +1,8 @@
 //! `agentwire serve` and `agentwire shutdown`: the server, on this host's sandbox.
 
-use std::{net::SocketAddr, pin::Pin};
+use std::{net::SocketAddr, pin::Pin, sync::Arc};
 
+use agentwire_protocol::api::{Crossing, Resources};
 use agentwire_sandbox::{Host, RunnerSpec};
 use agentwire_server::{Bound, Launch, Launcher, Machine};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -9,15 +10,35 @@ use tokio::{
     runtime::Runtime,
     signal::unix::{SignalKind, signal},
 };
+use uuid::Uuid;
 
 use crate::config::Config;
 
-struct LocalLauncher(Host);
+type Pending<T> = Pin<Box<dyn Future<Output = anyhow::Result<T>> + Send>>;
+
+struct LocalLauncher(Arc<Host>);
+
+impl LocalLauncher {
+    fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Host) -> anyhow::Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let host = self.0.clone();
+        Box::pin(async { tokio::task::spawn_blocking(move || work(&host)).await? })
+    }
+}
 
 impl Launcher for LocalLauncher {
-    fn launch(&self, launch: Launch) -> Pin<Box<dyn Future<Output = anyhow::Result<()>> + Send + '_>> {
-        let Launch { user_id, user_number, credential, listener } = launch;
-        Box::pin(self.0.launch(RunnerSpec { user_id, user_number, credential, listener }))
+    fn launch(&self, Launch { user_id, user_number, credential, listener }: Launch) -> Pending<()> {
+        self.off_thread(move |host| host.launch(RunnerSpec { user_id, user_number, credential, listener }))
+    }
+
+    fn limit(&self, user_id: Uuid, user_number: u32, resources: Resources) -> Pending<()> {
+        self.off_thread(move |host| host.limit(user_id, user_number, resources))
+    }
+
+    fn try_crossings(&self) -> Pending<Vec<Crossing>> {
+        self.off_thread(Host::try_crossings)
     }
 }
 
@@ -35,7 +56,7 @@ pub fn serve(config: &Config, listen: Option<SocketAddr>) -> anyhow::Result<()> 
         boundary: host.boundary().clone(),
         state_dir: host.server_dir().to_owned(),
         relay_dir: host.relay_dir().to_owned(),
-        launcher: Box::new(LocalLauncher(host)),
+        launcher: Box::new(LocalLauncher(Arc::new(host))),
     };
     Runtime::new()?.block_on(async {
         let server = bound.start(machine).await?;
@@ -59,6 +80,7 @@ pub fn serve(config: &Config, listen: Option<SocketAddr>) -> anyhow::Result<()> 
 pub fn shutdown(config: &Config) -> anyhow::Result<()> {
     let data_dir = config.data_dir()?;
     let ended = Runtime::new()?.block_on(agentwire_server::shutdown(&agentwire_sandbox::server_dir(&data_dir)))?;
+    agentwire_sandbox::remove_cgroups(&data_dir)?;
     let runners = format!("{} runner{}", ended.runners, if ended.runners == 1 { "" } else { "s" });
     let parts = [(ended.server, "the server"), (ended.runners > 0, &runners), (ended.database, "the private database")];
     let parts: Vec<&str> = parts.into_iter().filter_map(|(ended, name)| ended.then_some(name)).collect();

@@ -5,19 +5,44 @@ use std::{
     io::{self, Read},
     os::unix::fs::DirBuilderExt,
     path::Path,
-    process::Command,
+    process,
 };
 
 use agentwire_agents::{Identity, Package};
 use anyhow::{Context, ensure};
+use clap::Subcommand;
 use nix::sys::stat::{Mode, umask};
 
+use super::Location;
 use crate::config::Config;
 
 /// Far more than any model writes at once.
 const MAX_MESSAGE_BYTES: u64 = 16 << 20;
 
-pub fn classify() -> anyhow::Result<()> {
+#[derive(Subcommand)]
+pub enum Command {
+    /// Read an agent's last message on standard input, and print `waiting_input` or `idle`
+    Classify,
+    /// Install the tested versions of agents from npm, for all users
+    Install {
+        /// Such as `claude codex`
+        #[arg(required = true)]
+        agents: Vec<String>,
+        #[command(flatten)]
+        location: Location,
+    },
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Classify => classify(),
+            Self::Install { agents, location } => install(&location.load()?, &agents),
+        }
+    }
+}
+
+fn classify() -> anyhow::Result<()> {
     let mut message = Vec::new();
     io::stdin().take(MAX_MESSAGE_BYTES + 1).read_to_end(&mut message).context("cannot read standard input")?;
     ensure!(message.len() as u64 <= MAX_MESSAGE_BYTES, "the message has more than {MAX_MESSAGE_BYTES} bytes");
@@ -26,7 +51,7 @@ pub fn classify() -> anyhow::Result<()> {
 }
 
 /// Every name is checked before anything is installed.
-pub fn install(config: &Config, agent_types: &[String]) -> anyhow::Result<()> {
+fn install(config: &Config, agent_types: &[String]) -> anyhow::Result<()> {
     let agents: Vec<_> = agent_types.iter().map(|agent_type| on_npm(agent_type)).collect::<Result<_, _>>()?;
     let tools_dir = config.tools_dir()?;
     for (agent, package) in agents {
@@ -34,7 +59,7 @@ pub fn install(config: &Config, agent_types: &[String]) -> anyhow::Result<()> {
         if !is_installed(&tools_dir, package) || !program.exists() {
             println!("Installing {} {} into {}", agent.display_name, package.version, tools_dir.display());
             make_tools_dir(config, &tools_dir)?;
-            let status = Command::new("npm")
+            let status = process::Command::new("npm")
                 .args(["install", "--save-exact", "--no-audit", "--no-fund", "--prefix"])
                 .arg(&tools_dir)
                 .arg(format!("{}@{}", package.name, package.version))

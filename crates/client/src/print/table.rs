@@ -1,0 +1,37 @@
+//! Columns that line up.
+
+use super::{Tone, clip, paint, visible, width};
+
+const GAP: usize = 2;
+/// The last column is cut to fit a terminal, but not to nothing.
+const MIN_LAST_COLUMNS: usize = 20;
+
+pub struct Table<const N: usize> {
+    rows: Vec<[(Tone, String); N]>,
+}
+
+impl<const N: usize> Table<N> {
+    pub fn new(headings: [&str; N]) -> Self {
+        Self { rows: vec![headings.map(|heading| (Tone::Faint, heading.to_owned()))] }
+    }
+
+    pub fn row(&mut self, cells: [(Tone, &str); N]) {
+        self.rows.push(cells.map(|(tone, text)| (tone, visible(text))));
+    }
+
+    pub fn render(&self) -> String {
+        let widest = |column: usize| self.rows.iter().map(|row| width(&row[column].1)).max().unwrap_or(0);
+        let widths: Vec<usize> = (0..N - 1).map(|column| widest(column) + GAP).collect();
+        let room = console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        let room = room.saturating_sub(widths.iter().sum()).max(MIN_LAST_COLUMNS);
+        let line = |row: &[(Tone, String); N]| {
+            let padded = |((tone, text), columns): (&(Tone, String), &usize)| {
+                paint(*tone, text) + &" ".repeat(columns - width(text))
+            };
+            let (tone, last) = &row[N - 1];
+            let line = row.iter().zip(&widths).map(padded).collect::<String>() + &paint(*tone, &clip(last, room));
+            line.trim_end().to_owned()
+        };
+        self.rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+}
