@@ -4,10 +4,17 @@ CREATE TABLE users (
     number integer NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
     email text NOT NULL CONSTRAINT users_email_key UNIQUE,
     name text NOT NULL,
-    -- Null until an invited user chooses a password.
+    -- Null until an invited user chooses a password, and for those who only use single sign-on.
     password_hash text,
+    has_password boolean NOT NULL GENERATED ALWAYS AS (password_hash IS NOT NULL) STORED,
+    -- Who they are at the identity provider.
+    oidc_issuer text,
+    oidc_subject text,
+    UNIQUE (oidc_issuer, oidc_subject),
+    has_sso boolean NOT NULL GENERATED ALWAYS AS (oidc_subject IS NOT NULL) STORED,
     admin boolean NOT NULL,
     disabled boolean NOT NULL DEFAULT false,
+    files_deleted boolean NOT NULL DEFAULT false,
     -- A service account is no person: it acts through API tokens alone.
     service boolean NOT NULL DEFAULT false
         CONSTRAINT service_account_is_no_person CHECK (NOT service OR password_hash IS NULL AND NOT admin),
@@ -20,12 +27,16 @@ CREATE TABLE logins (
     user_id uuid NOT NULL REFERENCES users,
     -- Counts refreshes. A refresh token is a signature over the id and this number.
     generation integer NOT NULL DEFAULT 0,
+    method text NOT NULL,
     user_agent text,
+    address text,
     created_at timestamptz NOT NULL DEFAULT now(),
     refreshed_at timestamptz NOT NULL DEFAULT now(),
-    expires_at timestamptz NOT NULL
+    expires_at timestamptz NOT NULL,
+    -- No refresh takes `expires_at` past this. Set where the identity provider has to be asked again.
+    ends_at timestamptz
 );
-CREATE INDEX logins_user ON logins (user_id);
+CREATE INDEX logins_user ON logins (user_id, id);
 
 CREATE TABLE api_tokens (
     id uuid PRIMARY KEY,
@@ -43,15 +54,20 @@ CREATE TABLE one_time_links (
     secret_hash bytea PRIMARY KEY,
     purpose text NOT NULL,
     user_id uuid REFERENCES users,
-    expires_at timestamptz NOT NULL
+    issued_by uuid REFERENCES users,
+    login_id uuid REFERENCES logins ON DELETE CASCADE,
+    expires_at timestamptz NOT NULL,
+    UNIQUE (user_id, purpose)
 );
 
 CREATE TABLE user_variables (
-    user_id uuid NOT NULL REFERENCES users,
+    -- Null for the team's.
+    user_id uuid REFERENCES users,
+    holder uuid NOT NULL GENERATED ALWAYS AS (coalesce(user_id, '00000000-0000-0000-0000-000000000000')) STORED,
     name text COLLATE "C" NOT NULL,
     sealed_value bytea NOT NULL,
     updated_at timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (user_id, name)
+    PRIMARY KEY (holder, name)
 );
 
 CREATE TABLE idempotency_keys (

@@ -44,6 +44,7 @@ CREATE TRIGGER changed AFTER INSERT OR UPDATE OR DELETE ON rules FOR EACH ROW EX
 
 CREATE FUNCTION secret_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    UPDATE team SET policy_revision = policy_revision + 1 WHERE coalesce(NEW.user_id, OLD.user_id) IS NULL;
     UPDATE users SET policy_revision = policy_revision + 1 WHERE id = coalesce(NEW.user_id, OLD.user_id);
     RETURN NULL;
 END $$;

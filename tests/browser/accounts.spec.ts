@@ -26,17 +26,18 @@ test("an expired access cookie is renewed once for many calls, and for a socket"
 
   await expire();
   await link(page, "Settings").click();
-  await expect(page.getByText("None yet.")).toHaveCount(2);
+  await link(page, "Agents").click();
+  await expect(page.getByText("None yet. An agent’s API key")).toBeVisible();
   expect(refreshes).toBe(1);
 
   await expire();
-  await page.goBack();
+  await page.evaluate(() => history.go(-2));
   await connected(page);
   expect(refreshes).toBe(2);
 });
 
 test("variables, tokens and the theme", async ({ user, visit, server }) => {
-  const page = await visit(user, "/settings");
+  const page = await visit(user, "/settings/agents");
   await button(page, "Set a variable").click();
   await submit(page, "Save", { Name: "LD_PRELOAD", Value: "x" });
   await expect(page.getByRole("alert")).toContainText("LD_PRELOAD");
@@ -47,6 +48,7 @@ test("variables, tokens and the theme", async ({ user, visit, server }) => {
   await submit(page, "Remove");
   await expect(page.getByText("GREETING")).toHaveCount(0);
 
+  await link(page, "Integrations").click();
   await button(page, "New token").click();
   await expect(page.getByRole("checkbox", { name: /^instances.*shell access/ })).not.toBeChecked();
   const creating = page.waitForRequest((call) => call.method() === "POST");
@@ -54,27 +56,35 @@ test("variables, tokens and the theme", async ({ user, visit, server }) => {
   expect((await creating).headers()["idempotency-key"]).toMatch(/^[0-9a-f]{32}$/);
   const script = server.client(await page.getByLabel("Token", { exact: true }).inputValue());
   await submit(page, "Done");
+  const tokens = page.getByRole("region", { name: "API tokens" });
+  await expect(tokens).toContainText("Never used");
   expect((await script.send("GET", "/api/instances")).status).toBe(200);
+  await page.reload();
+  await expect(tokens).toContainText("Used just now");
   await button(page, "Revoke").click();
   await submit(page, "Revoke");
-  await expect(page.getByText("None yet.")).toHaveCount(2);
+  await expect(tokens).toContainText("None yet.");
   expect((await script.send("GET", "/api/instances")).status).toBe(401);
 
+  await link(page, "Account").click();
   await page.getByLabel("Dark").check();
   await page.reload();
   await expect(page.locator("html")).toHaveCSS("color-scheme", "dark");
 });
 
-test("an admin invites, promotes and disables a user", async ({ server, visit, openBrowser }) => {
+test("an admin invites, promotes and offboards a user, and deletes their files", async ({
+  server,
+  visit,
+  openBrowser,
+}) => {
   const page = await visit(await server.createUser({ admin: true }), "/admin");
-  await expect(page.getByRole("listitem").filter({ hasText: "Sandbox" })).toContainText("On");
   await button(page, "Add a user").click();
   await submit(page, "Add user", { Name: "Invited", Email: "invited@example.com" });
   const invited = await openBrowser();
   await invited.goto(await page.getByLabel("Invite link").inputValue());
   await submit(page, "Done");
   await submit(invited, "Join", { Password: "a password of my own" });
-  await expect(invited.getByText("Nothing is running yet")).toBeVisible();
+  await expect(invited).toHaveURL(`${server.url}/`);
   await invited.goto(`${server.url}/admin`);
   await expect(invited.getByText("For admins only")).toBeVisible();
 
@@ -87,8 +97,19 @@ test("an admin invites, promotes and disables a user", async ({ server, visit, o
   await confirm("Make admin");
   await invited.reload();
   await expect(button(invited, "Add a user")).toBeVisible();
-  await confirm("Disable");
+  await confirm("Offboard");
   await expect(button(invited, "Sign in")).toBeVisible();
+  await row.getByRole("button", { name: "Delete files" }).click();
+  await expect(page.getByRole("dialog").getByRole("button", { name: "Delete files" })).toBeDisabled();
+  await submit(page, "Delete files", { "Their email": "invited@example.com" });
+  await expect(row).toContainText("files deleted");
+
+  await link(page, "Agents").click();
+  await button(page, "Set a variable").click();
+  await submit(page, "Save", { Name: "GATEWAY_URL", Value: "for everyone" });
+  await page.getByRole("list", { name: "Team variables" }).getByRole("button", { name: "Remove" }).click();
+  await submit(page, "Remove");
+  await expect(page.getByText("GATEWAY_URL")).toHaveCount(0);
 
   await link(page, "Audit").click();
   await expect(page.getByRole("list", { name: "Events" })).toContainText("user.created");

@@ -149,7 +149,7 @@ test("an instance's token asks for itself, never decides, and dies with the inst
       expectProblem(await perform(agent, name, call?.(sibling) ?? {}), [403, 404]);
       if (!forInstance) expectProblem(await perform(agent, name, call?.(own) ?? {}), 403);
       expect(await holdings(user), "nothing has changed").toEqual(before);
-      if (forInstance) expectSuccess(await perform(agent, name, call?.(own) ?? {}));
+      if (forInstance) expectAdmitted(name, await perform(agent, name, call?.(own) ?? {}));
     });
   }
 

@@ -12,8 +12,9 @@ import {
   type User,
 } from "../harness/index.ts";
 import { ACCOUNT_OPERATIONS, type AccountWorld, furnishAccount } from "./operations-accounts.ts";
-import { ISOLATION_OPERATIONS } from "./operations-isolation.ts";
 import { DELIVERY_OPERATIONS, type DeliveryWorld, furnishDeliveries } from "./operations-deliveries.ts";
+import { EXTERNAL_OPERATIONS } from "./operations-external.ts";
+import { ISOLATION_OPERATIONS } from "./operations-isolation.ts";
 import { furnishProjects, PROJECT_OPERATIONS, type ProjectWorld } from "./operations-projects.ts";
 import { furnishSharing, SHARING_OPERATIONS, type SharingWorld } from "./operations-sharing.ts";
 import { addRule, type Rule, starting } from "./rules.ts";
@@ -203,6 +204,7 @@ export const OPERATIONS: Record<string, Operation> = {
   },
   "GET /api/events": { access: "own", scopes: ["read"], socket: true },
   ...ACCOUNT_OPERATIONS,
+  ...EXTERNAL_OPERATIONS,
   ...ISOLATION_OPERATIONS,
   ...PROJECT_OPERATIONS,
   ...DELIVERY_OPERATIONS,

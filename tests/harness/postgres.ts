@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as base } from "./index.ts";
 import { Program } from "./program.ts";
-import { AS_ORDINARY_USER, freshAddress, ORDINARY_USER } from "./server.ts";
+import { AS_ORDINARY_USER, freshAddress, ORDINARY_USER, type Server } from "./server.ts";
 import { untilText } from "./until.ts";
 
 const DEBIAN_VERSIONS = "/usr/lib/postgresql";
@@ -12,6 +12,13 @@ const DEBIAN_VERSIONS = "/usr/lib/postgresql";
 function tool(name: string): string {
   const version = existsSync(DEBIAN_VERSIONS) && readdirSync(DEBIAN_VERSIONS).sort().at(-1);
   return version ? join(DEBIAN_VERSIONS, version, "bin", name) : name;
+}
+
+/** Runs SQL in a server's private database, for what the API cannot show or takes days to reach. */
+export function sql({ dataDir }: Server, query: string): string {
+  const PGPASSWORD = readFileSync(join(dataDir, "server/postgres.password"), "utf8");
+  const env = { PATH: process.env.PATH, PGHOST: join(dataDir, "server/postgres"), PGUSER: "agentwire", PGPASSWORD };
+  return execFileSync(tool("psql"), ["postgres", "-XAtc", query], { env, encoding: "utf8" }).trim();
 }
 
 /** A database that the server did not start, on TCP, for `DATABASE_URL`. */

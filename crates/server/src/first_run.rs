@@ -6,7 +6,7 @@ use crate::{
     app::App,
     keys::random_secret,
     store::{
-        links::Link,
+        links::{Link, Parties},
         users::{self, Account, FirstAdminProof},
     },
     validate,
@@ -18,9 +18,8 @@ pub async fn setup_link(app: &App) -> anyhow::Result<Option<String>> {
         return Ok(None);
     }
     let Some(admin) = &app.settings.first_admin else {
-        let secret = random_secret();
-        Link::Setup.issue(app.db(), &secret, None).await?;
-        return Ok(Some(format!("{}/setup#{secret}", app.url)));
+        let issued = Link::Setup.issue(app.db(), random_secret(), Parties::default()).await?;
+        return Ok(Some(Link::Setup.url(&app.url, &issued.secret)));
     };
     let email = validate::email(&admin.email).context("AGENTWIRE_ADMIN_EMAIL")?;
     validate::password(&admin.password).context("AGENTWIRE_ADMIN_PASSWORD")?;

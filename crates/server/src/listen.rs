@@ -28,13 +28,14 @@ const BACKLOG: i32 = 4096;
 /// Connections inherit it. The kernel would otherwise hold megabytes of stale output for a slow terminal viewer.
 const MAX_UNSENT_BYTES: u32 = 16 << 10;
 
-pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
+/// `setting` is what chose the address.
+pub fn bind(address: SocketAddr, setting: &str) -> anyhow::Result<TcpListener> {
     let listener = TcpListener::bind(address).map_err(|error| {
         let cause = match error.kind() {
             io::ErrorKind::AddrInUse => {
-                "the port is in use; stop what uses it, or choose another with --listen".to_owned()
+                format!("the port is in use; stop what uses it, or choose another with {setting}")
             }
-            _ => format!("{error}; choose another address with --listen"),
+            _ => format!("{error}; choose another address with {setting}"),
         };
         anyhow!("cannot listen on {address}: {cause}")
     })?;

@@ -40,13 +40,22 @@ impl StateDir {
     pub fn read_or_create(&self, name: &str, make: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<String> {
         let path = self.join(name);
         if !path.exists() {
-            let mut draft = tempfile::NamedTempFile::new_in(&self.path)?;
-            draft.write_all(make()?.as_bytes())?;
-            draft.as_file().sync_all()?;
-            draft.persist_noclobber(&path)?;
+            self.draft(&make()?)?.persist_noclobber(&path)?;
             self.handle.sync_all()?;
         }
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Writes a file for its owner alone. A reader sees the old one or the new one.
+    pub fn replace(&self, name: &str, text: &str) -> anyhow::Result<()> {
+        self.draft(text)?.persist(self.join(name))?;
+        Ok(self.handle.sync_all()?)
+    }
+
+    fn draft(&self, text: &str) -> io::Result<tempfile::NamedTempFile> {
+        let mut draft = tempfile::NamedTempFile::new_in(&self.path)?;
+        draft.write_all(text.as_bytes())?;
+        draft.as_file().sync_all().map(|()| draft)
     }
 
     /// Claims the directory for as long as the returned file stays open.

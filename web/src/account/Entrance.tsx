@@ -30,24 +30,31 @@ export function Entrance({ title, lead, children }: { title: string; lead: strin
   );
 }
 
-interface EntranceFormProps {
-  action: string;
-  submit(fields: Fields): Promise<SignedIn>;
-  children: ReactNode;
-}
-
-/** A form that ends in a login. */
-export function EntranceForm({ action, submit, children }: EntranceFormProps) {
+/** A call that ends in a login, and then leads to `next`. */
+export function useEntry<Input>(call: (input: Input) => Promise<SignedIn>, next: string) {
   const [, navigate] = useLocation();
-  const search = useSearch();
-  const enter = useMutation({
-    mutationFn: submit,
+  return useMutation({
+    mutationFn: call,
     onSuccess({ user }) {
       beginSession(user);
       // Replacing the entry also takes a link's secret out of the history.
-      navigate(destination(search), { replace: true });
+      navigate(next, { replace: true });
     },
   });
+}
+
+interface EntranceFormProps {
+  action: string;
+  submit(fields: Fields): Promise<SignedIn>;
+  /** By default, where the person was going. */
+  next?: string;
+  children?: ReactNode;
+}
+
+/** A form that ends in a login. */
+export function EntranceForm({ action, submit, next, children }: EntranceFormProps) {
+  const search = useSearch();
+  const enter = useEntry(submit, next ?? destination(search));
   return (
     <Form onSubmit={enter.mutate}>
       {children}

@@ -6,6 +6,7 @@ import { unwrap } from "../api/problem";
 import { type Fields, Input } from "../ui/Form";
 import { Notice } from "../ui/Notice";
 import { Entrance, EntranceForm } from "./Entrance";
+import { SsoButton } from "./SsoButton";
 
 /** The server's own minimum, checked here to save a round trip. */
 const SHORTEST_PASSWORD = 10;
@@ -17,10 +18,10 @@ function useSetupRequired(): boolean | undefined {
   return useQuery({ queryKey: ["setup"], queryFn: () => unwrap(api.GET("/api/setup")) }).data?.required;
 }
 
-function NewPassword() {
+export function NewPassword({ label = "Password" }) {
   return (
     <Input
-      label="Password"
+      label={label}
       name="password"
       type="password"
       autoComplete="new-password"
@@ -50,6 +51,7 @@ export function SignInPage() {
         <Input label="Email" name="email" type="email" autoComplete="username" autoFocus />
         <Input label="Password" name="password" type="password" autoComplete="current-password" />
       </EntranceForm>
+      <SsoButton />
     </Entrance>
   );
 }
@@ -82,18 +84,49 @@ export function SetupPage() {
   );
 }
 
-export function InvitePage() {
+function CutShort() {
+  return <Notice tone="warning">This link is cut short. Open all of it, with the part after the #.</Notice>;
+}
+
+function ChoosePassword({ action }: { action: string }) {
   const secret = useLinkSecret();
-  const accept = ({ text }: Fields) =>
+  const choose = ({ text }: Fields) =>
     unwrap(api.POST("/api/auth/invite", { body: { secret, password: text("password") } }));
+  if (!secret) return <CutShort />;
+  return (
+    <EntranceForm action={action} submit={choose}>
+      <NewPassword />
+    </EntranceForm>
+  );
+}
+
+export function InvitePage() {
   return (
     <Entrance title="Join your team" lead="Choose a password. You will sign in with it and your email.">
+      <ChoosePassword action="Join" />
+      <SsoButton />
+    </Entrance>
+  );
+}
+
+export function ResetPage() {
+  return (
+    <Entrance title="Choose a new password" lead="Your other devices will be signed out. Your agents go on.">
+      <ChoosePassword action="Set password" />
+    </Entrance>
+  );
+}
+
+/** It waits for a press, since a link's preview would otherwise use the secret up. */
+export function PairPage() {
+  const secret = useLinkSecret();
+  const pair = () => unwrap(api.POST("/api/auth/pair", { body: { secret } }));
+  return (
+    <Entrance title="Pair this device" lead="Go on only if you scanned this code from your own account.">
       {secret ? (
-        <EntranceForm action="Join" submit={accept}>
-          <NewPassword />
-        </EntranceForm>
+        <EntranceForm action="Sign in on this device" submit={pair} next="/settings/notifications" />
       ) : (
-        <Notice tone="warning">This invite link is cut short. Open all of it, with the part after the #.</Notice>
+        <CutShort />
       )}
     </Entrance>
   );

@@ -1,32 +1,29 @@
-import { api, byId } from "../api/client";
+import { api } from "../api/client";
 import { idempotent } from "../api/idempotent";
 import { unwrap } from "../api/problem";
-import type { NewUser, User, UserChange } from "../api/types";
-import { reload, useChange } from "../api/useChange";
+import type { NewUser, User } from "../api/types";
+import { useChange } from "../api/useChange";
 import { usePages } from "../api/usePages";
 import { Button } from "../ui/Button";
-import { ConfirmButton, DialogActions, DialogButton } from "../ui/Dialog";
+import { DialogActions, DialogButton } from "../ui/Dialog";
 import { Choice, type Fields, Form, Input } from "../ui/Form";
 import { Row, Section } from "../ui/Page";
 import { ShownOnce } from "../ui/ShownOnce";
 import { PagedList } from "../ui/States";
-
-const LIST = "users";
+import { hasJoined, PROMOTE, USERS, UserActions } from "./UserActions";
 
 const createUser = idempotent((options: { body: NewUser }) => unwrap(api.POST("/api/users", options)));
 
-type Switch = [verb: string, consequence: string];
-const PROMOTE: Switch = ["Make admin", "An admin manages all users and sees the whole audit log."];
-const DEMOTE: Switch = ["Remove admin", "They keep their account and their instances."];
-const DISABLE: Switch = ["Disable", "Their logins, API tokens and instances end. Their files stay."];
-const ENABLE: Switch = ["Enable", "They can sign in again."];
-
 export function Users({ myId }: { myId: string }) {
-  const users = usePages(LIST, (page) => api.GET("/api/users", page));
+  const users = usePages(USERS, (page) => api.GET("/api/users", page));
   return (
-    <Section title="Users" about="Each has a home of their own. Admins can’t see other people’s instances.">
+    <Section
+      title="Users"
+      about="Each has a home of their own. Offboarding ends all of their access at once, and keeps their files."
+    >
       <PagedList query={users} label="Users" empty="Nobody yet.">
-        {(user) => <UserRow key={user.id} user={user} isMe={user.id === myId} />}
+        {/* A service account is listed here only once it is off, for its files. */}
+        {(user) => (!user.service || user.disabled) && <UserRow key={user.id} user={user} isMe={user.id === myId} />}
       </PagedList>
       <div className="panel-foot">
         <DialogButton icon="plus" title="Add a user" content={(close) => <UserForm close={close} />}>
@@ -38,38 +35,27 @@ export function Users({ myId }: { myId: string }) {
 }
 
 function UserRow({ user, isMe }: { user: User; isMe: boolean }) {
-  const change = ([verb, consequence]: Switch, body: UserChange) => (
-    <ConfirmButton
-      tone="quiet"
-      title={`${verb}: ${user.name}`}
-      {...{ verb, consequence }}
-      run={() => unwrap(api.PATCH("/api/users/{id}", { ...byId(user.id), body })).then(() => reload(LIST))}
-    >
-      {verb}
-    </ConfirmButton>
-  );
   const title = (
     <>
       {user.name}
       {isMe && <span className="tag">you</span>}
       {user.admin && <span className="tag">admin</span>}
-      {user.disabled && <span className="tag tag-warning">disabled</span>}
+      {user.service && <span className="tag">service account</span>}
+      {user.has_sso && <span className="tag">SSO</span>}
+      {!user.disabled && !hasJoined(user) && <span className="tag">invited</span>}
+      {user.disabled && <span className="tag tag-warning">offboarded</span>}
+      {user.files_deleted && <span className="tag">files deleted</span>}
     </>
   );
   return (
     <Row title={title} detail={user.email}>
-      {!isMe && (
-        <>
-          {change(user.admin ? DEMOTE : PROMOTE, { admin: !user.admin })}
-          {change(user.disabled ? ENABLE : DISABLE, { disabled: !user.disabled })}
-        </>
-      )}
+      {!isMe && <UserActions user={user} />}
     </Row>
   );
 }
 
 function UserForm({ close }: { close(): void }) {
-  const create = useChange(LIST, ({ text, ticked }: Fields) =>
+  const create = useChange(USERS, ({ text, ticked }: Fields) =>
     createUser({
       name: text("name"),
       email: text("email"),

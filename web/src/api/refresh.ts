@@ -1,7 +1,7 @@
 type Send = (request: Request) => Promise<Response>;
 
 /** These calls carry their own proof, so a 401 from them is not about the access cookie. */
-const SELF_AUTHENTICATING = /\/api\/(auth\/(login|invite)|setup)$/;
+const SELF_AUTHENTICATING = /\/api\/(auth\/(login|invite|pair|sso.*)|setup)$/;
 
 /**
  * Wraps `send` so that a 401 renews the access cookie and repeats the call once. Calls that fail

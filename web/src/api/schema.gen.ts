@@ -113,7 +113,7 @@ export interface paths {
         put?: never;
         /**
          * Choose a password, with an invite or reset link
-         * @description Every earlier login of the user ends.
+         * @description Every earlier login of the user ends, and single sign-on is disconnected.
          */
         post: operations["accept_invite"];
         delete?: never;

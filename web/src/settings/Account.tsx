@@ -3,6 +3,7 @@ import { signOut, useMe } from "../account/session";
 import { Button } from "../ui/Button";
 import { ErrorNotice } from "../ui/Notice";
 import { Row, Section } from "../ui/Page";
+import { WaysIn } from "./WaysIn";
 
 export function Account() {
   const me = useMe().data;
@@ -15,6 +16,7 @@ export function Account() {
             Sign out
           </Button>
         </Row>
+        {me && <WaysIn me={me} />}
       </ul>
       <ErrorNotice error={leave.error} />
     </Section>

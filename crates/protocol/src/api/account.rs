@@ -126,6 +126,13 @@ pub struct ApiToken {
     pub last_used_at: Option<Timestamp>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct CurrentToken {
+    /// Null for a login, which may do all that its user may.
+    #[schema(required)]
+    pub token: Option<ApiToken>,
+}
+
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct CreatedToken {
     #[serde(flatten)]

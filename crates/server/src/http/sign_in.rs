@@ -1,8 +1,6 @@
 //! The ways to get, renew and end a login.
 
-use std::convert::Infallible;
-
-use agentwire_protocol::api::{AcceptInvite, FirstAdmin, SetupStatus, SignIn, SignedIn, User};
+use agentwire_protocol::api::{AcceptInvite, FirstAdmin, SetupStatus, SignIn, SignedIn};
 use axum::{
     Extension,
     extract::{FromRequestParts, State},
@@ -10,6 +8,7 @@ use axum::{
 };
 use axum_extra::extract::CookieJar;
 use utoipa_axum::{router::OpenApiRouter, routes};
+use uuid::Uuid;
 
 use super::{
     cookies,
@@ -18,19 +17,21 @@ use super::{
 };
 use crate::{
     app::App,
-    auth::{Caller, Credential, tokens::RefreshToken},
+    auth::{Caller, tokens::RefreshToken},
+    authorize::Authorized,
     error::{Code, Error, Result},
     store::{
         audit::Entry,
         credentials,
         links::Link,
-        logins,
+        logins::{self, Device, Proof},
+        passwords, tokens,
         users::{self, Account, FirstAdminProof},
     },
     validate::{self, MAX_NAME_CHARS},
 };
 
-type Welcome = (CookieJar, Json<SignedIn>);
+pub type Welcome = (CookieJar, Json<SignedIn>);
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -41,13 +42,26 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(log_out))
 }
 
-struct UserAgent(Option<String>);
+/// A device that is about to get a login.
+pub struct Newcomer {
+    pub peer: Peer,
+    user_agent: Option<String>,
+}
 
-impl FromRequestParts<App> for UserAgent {
-    type Rejection = Infallible;
+impl FromRequestParts<App> for Newcomer {
+    type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Infallible> {
-        Ok(Self(text(&parts.headers, "user-agent").map(str::to_owned)))
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Extension(peer) = Extension::from_request_parts(parts, app).await.map_err(Error::internal)?;
+        Ok(Self { peer, user_agent: text(&parts.headers, "user-agent").map(str::to_owned) })
+    }
+}
+
+impl Newcomer {
+    pub async fn log_in(self, app: &App, user: Uuid, proof: Proof) -> Result<Welcome> {
+        let device = Device { user_agent: self.user_agent, address: self.peer.address };
+        let overtaken = || Error::new(Code::WrongCredentials, "The account has just changed. Sign in again.");
+        welcome(app, self.peer, logins::create(app.db(), user, proof, &device).await?.ok_or_else(overtaken)?).await
     }
 }
 
@@ -63,53 +77,48 @@ async fn get_setup(State(app): State<App>) -> Result<Json<SetupStatus>> {
     responses((status = 201, description = "Created and signed in", body = SignedIn)))]
 async fn create_first_admin(
     State(app): State<App>,
-    Extension(peer): Extension<Peer>,
-    user_agent: UserAgent,
+    newcomer: Newcomer,
     Json(new): Json<FirstAdmin>,
 ) -> Result<(StatusCode, Welcome)> {
     let email = validate::email(&new.email)?;
     let name = validate::line("name", &new.name, MAX_NAME_CHARS)?.to_owned();
     validate::password(&new.password)?;
-    app.sign_in_limits.try_link(peer.address)?;
+    app.sign_in_limits.try_link(newcomer.peer.address)?;
     let account = Account { email, name, password_hash: Some(app.passwords.hash(new.password).await?), admin: true };
-    let proof = FirstAdminProof::SetupLink { secret: &new.secret, address: peer.address };
+    let proof = FirstAdminProof::SetupLink { secret: &new.secret, address: newcomer.peer.address };
     let user = users::create_first_admin(app.db(), proof, &account).await?.ok_or_else(|| Link::Setup.refusal())?;
-    Ok((StatusCode::CREATED, begin_login(&app, peer, user_agent, user).await?))
+    Ok((StatusCode::CREATED, newcomer.log_in(&app, user.id, Proof::Link).await?))
 }
 
-/// Choose a password, with an invite link
+/// Choose a password, with an invite or reset link
+///
+/// Every earlier login of the user ends, and single sign-on is disconnected.
 #[utoipa::path(post, path = "/api/auth/invite", tag = "sign-in", security(()), request_body = AcceptInvite,
     responses((status = 200, description = "Signed in", body = SignedIn)))]
 async fn accept_invite(
     State(app): State<App>,
-    Extension(peer): Extension<Peer>,
-    user_agent: UserAgent,
+    newcomer: Newcomer,
     Json(invite): Json<AcceptInvite>,
 ) -> Result<Welcome> {
     validate::password(&invite.password)?;
-    app.sign_in_limits.try_link(peer.address)?;
+    app.sign_in_limits.try_link(newcomer.peer.address)?;
     let password_hash = app.passwords.hash(invite.password).await?;
-    let user = users::accept_invite(app.db(), &invite.secret, &password_hash, peer.address).await?;
-    begin_login(&app, peer, user_agent, user).await
+    let user = passwords::choose(app.db(), &invite.secret, &password_hash, newcomer.peer.address).await?;
+    newcomer.log_in(&app, user.id, Proof::Link).await
 }
 
 /// Sign in
 #[utoipa::path(post, path = "/api/auth/login", tag = "sign-in", security(()), request_body = SignIn,
     responses((status = 200, description = "Signed in", body = SignedIn)))]
-async fn log_in(
-    State(app): State<App>,
-    Extension(peer): Extension<Peer>,
-    user_agent: UserAgent,
-    Json(sign_in): Json<SignIn>,
-) -> Result<Welcome> {
+async fn log_in(State(app): State<App>, newcomer: Newcomer, Json(sign_in): Json<SignIn>) -> Result<Welcome> {
     let email = validate::email(&sign_in.email)?;
-    app.sign_in_limits.try_password(peer.address, &email)?;
+    app.sign_in_limits.try_password(newcomer.peer.address, &email)?;
     let (user, hash) = credentials::by_email(app.db(), &email).await?.unzip();
-    let right_password = app.passwords.verify(sign_in.password, hash.flatten().as_deref()).await?;
-    match user {
-        Some(user) if right_password => begin_login(&app, peer, user_agent, user).await,
-        user => {
-            Entry::failed_login(user.map(|user| user.id), peer.address).record(app.db()).await?;
+    let right_password = app.passwords.verify(sign_in.password, hash.as_deref()).await?;
+    match user.zip(hash) {
+        Some((user, hash)) if right_password => newcomer.log_in(&app, user, Proof::Password(hash)).await,
+        _ => {
+            Entry::failed_login(user, newcomer.peer.address).record(app.db()).await?;
             Err(Error::new(Code::WrongCredentials, "The email or the password is wrong, or the account is disabled."))
         }
     }
@@ -123,13 +132,12 @@ async fn log_in(
 async fn refresh_login(State(app): State<App>, Extension(peer): Extension<Peer>, jar: CookieJar) -> Result<Welcome> {
     let presented = refresh_token(&app, &jar).ok_or_else(no_login)?;
     let next = logins::rotate(app.db(), presented, peer.address).await?.ok_or_else(no_login)?;
-    let identity = credentials::by_login(app.db(), next.login).await?.ok_or_else(no_login)?;
-    welcome(&app, peer, identity.user, next)
+    welcome(&app, peer, next).await
 }
 
 /// Sign out
 ///
-/// The login's tokens stop working and its sockets close.
+/// The login's tokens stop working and its sockets close. An API token that calls this is revoked.
 #[utoipa::path(post, path = "/api/auth/logout", tag = "sign-in", responses((status = 204, description = "Signed out")))]
 async fn log_out(
     State(app): State<App>,
@@ -138,14 +146,10 @@ async fn log_out(
     caller: Result<Caller>,
 ) -> Result<(StatusCode, CookieJar)> {
     // A browser whose access token has run out can still sign out.
-    let login = match refresh_token(&app, &jar) {
-        Some(token) => token.login,
-        None => match caller?.credential() {
-            Credential::Login { id } => *id,
-            _ => return Err(Error::new(Code::Forbidden, "Only a login can sign out. Revoke a token instead.")),
-        },
-    };
-    logins::end(app.db(), login, "login.ended", peer.address).await?;
+    match refresh_token(&app, &jar).map(|token| token.login).or_else(|| caller.as_ref().ok()?.login()) {
+        Some(login) => logins::end(app.db(), login, "login.ended", peer.address).await?,
+        None => tokens::revoke_current(app.db(), &Authorized::new(caller?)?).await?,
+    }
     Ok((StatusCode::NO_CONTENT, cookies::signed_out(&app, peer)))
 }
 
@@ -157,12 +161,8 @@ fn no_login() -> Error {
     Error::new(Code::Unauthenticated, "There is no login to renew. Sign in again.")
 }
 
-async fn begin_login(app: &App, peer: Peer, user_agent: UserAgent, user: User) -> Result<Welcome> {
-    let refresh = logins::create(app.db(), user.id, user_agent.0.as_deref(), peer.address).await?;
-    welcome(app, peer, user, refresh)
-}
-
-fn welcome(app: &App, peer: Peer, user: User, refresh: RefreshToken) -> Result<Welcome> {
+async fn welcome(app: &App, peer: Peer, refresh: RefreshToken) -> Result<Welcome> {
+    let user = credentials::by_login(app.db(), refresh.login).await?.ok_or_else(no_login)?.user;
     let expires_in = app.settings.access_token_seconds;
     let access_token = app.login_tokens.issue_access(user.id, refresh.login, expires_in)?;
     let jar = cookies::signed_in(app, peer, access_token.clone(), refresh.encode(&app.keys));

@@ -5,19 +5,27 @@ use axum::{extract::State, http::StatusCode};
 use utoipa_axum::{router::OpenApiRouter, routes};
 use uuid::Uuid;
 
-use super::extract::{Creating, Idempotency, Json, Paging, Path, Query};
+use super::{
+    extract::{Creating, Idempotency, Json, Paging, Path, Query},
+    links::LinkBase,
+};
 use crate::{
     app::App,
     authorize::{Administer, Authorized},
     error::Result,
-    keys::Purpose,
-    runners,
-    store::users::{self, Account},
+    offboarding,
+    store::{
+        links::{self, Link},
+        users::{self, Account},
+    },
     validate::{self, MAX_NAME_CHARS},
 };
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(list_users, create_user)).routes(routes!(change_user))
+    OpenApiRouter::new()
+        .routes(routes!(list_users, create_user))
+        .routes(routes!(change_user))
+        .routes(routes!(delete_user_files))
 }
 
 /// All users, oldest first
@@ -37,12 +45,13 @@ async fn list_users(
 async fn create_user(
     State(app): State<App>,
     by: Authorized<Administer>,
+    LinkBase(base): LinkBase,
     Creating(new, idempotency): Creating<NewUser>,
 ) -> Result<(StatusCode, Json<CreatedUser>)> {
     let email = validate::email(&new.email)?;
     let name = validate::line("name", &new.name, MAX_NAME_CHARS)?.to_owned();
     new.password.as_deref().map(validate::password).transpose()?;
-    if !app.boundary.sandboxed {
+    if !app.boundary.separates_users() {
         return Err(app.one_account_only());
     }
     let password_hash = match new.password {
@@ -50,15 +59,16 @@ async fn create_user(
         None => None,
     };
     let account = Account { email, name, password_hash, admin: new.admin.unwrap_or(false) };
-    let secret = |id: Uuid| app.keys.derive(Purpose::Invite, id.as_bytes());
+    let secret = |id: Uuid| links::secret_for(&app.keys, id);
     let user = users::create(app.db(), &by, idempotency.attempt(&by).as_ref(), &account, secret).await?;
-    let invite_url = account.password_hash.is_none().then(|| format!("{}/invite#{}", app.url, secret(user.id)));
+    let invite_url = account.password_hash.is_none().then(|| Link::Invite.url(&base, &secret(user.id)));
     Ok((StatusCode::CREATED, Json(CreatedUser { user, invite_url })))
 }
 
-/// Disable or enable a user, or change whether they are an admin
+/// Offboard or restore a user, or change whether they are an admin
 ///
-/// Disabling ends their logins, API tokens and instances. Their files stay.
+/// `disabled: true` ends their logins, API tokens, sockets, links, shares, push subscriptions, webhooks and agents. None
+/// of these comes back with the account. Their files stay. The last admin who can sign in stays one.
 #[utoipa::path(patch, path = "/api/users/{id}", tag = "users", params(("id" = Uuid, Path)), request_body = UserChange,
     responses((status = 200, description = "The user", body = User)))]
 async fn change_user(
@@ -67,9 +77,25 @@ async fn change_user(
     Path(id): Path<Uuid>,
     Json(change): Json<UserChange>,
 ) -> Result<Json<User>> {
-    let user = users::change(app.db(), &by, id, &change).await?;
+    let issuer = app.settings.oidc.as_ref().map(|oidc| oidc.issuer.as_str());
+    let user = users::change(app.db(), &by, id, &change, issuer).await?;
     if user.disabled {
-        runners::end(&app, &by, user.id).await?;
+        // In a task, since an admin who offboards themselves may be hung up on.
+        tokio::spawn(async move { offboarding::end_agents(&app, id).await }).await??;
     }
     Ok(Json(user))
+}
+
+/// Delete an offboarded user's files
+///
+/// Their home, repositories, agent logins, transcripts, variables and git tokens go for good. The account, the audit
+/// log and usage stay. The deletion goes on if the caller hangs up.
+#[utoipa::path(delete, path = "/api/users/{id}/files", tag = "users", params(("id" = Uuid, Path)),
+    responses((status = 204, description = "Deleted")))]
+async fn delete_user_files(
+    State(app): State<App>,
+    by: Authorized<Administer>,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
+    tokio::spawn(offboarding::delete_files(app, by, id)).await?.map(|()| StatusCode::NO_CONTENT)
 }

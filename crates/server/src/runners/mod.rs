@@ -2,7 +2,9 @@
 
 mod asks;
 pub mod connection;
+mod ending;
 mod link;
+mod oversight;
 
 use std::{
     collections::HashMap,
@@ -12,16 +14,23 @@ use std::{
     time::Duration,
 };
 
-use agentwire_protocol::runner::Call;
+use agentwire_protocol::{
+    api::{Crossing, Resources},
+    runner::Call,
+};
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use uuid::Uuid;
 
 use self::connection::{Connection, Dialer};
+pub use self::{
+    ending::{end, vacant},
+    oversight::{apply_limits, status, try_crossings},
+};
 use crate::{
     app::App,
-    authorize::{Administer, Authorized, Owner, RunnerOf},
+    authorize::{Owner, RunnerOf},
     error::{Code, Error, Result},
     store::{instances, users},
 };
@@ -32,6 +41,12 @@ const RELINK_DELAY: Duration = Duration::from_millis(500);
 /// Starts a user's runner inside that user's boundary.
 pub trait Launcher: Send + Sync {
     fn launch(&self, launch: Launch) -> BoxFuture<'_, anyhow::Result<()>>;
+
+    /// Holds a running user's processes to these limits. Called only where the boundary has cgroups.
+    fn limit(&self, user_id: Uuid, user_number: u32, resources: Resources) -> BoxFuture<'_, anyhow::Result<()>>;
+
+    /// Starts two throwaway users, and tries each way across the boundary.
+    fn try_crossings(&self) -> BoxFuture<'_, anyhow::Result<Vec<Crossing>>>;
 }
 
 pub struct Launch {
@@ -46,6 +61,7 @@ pub struct Runners {
     dialer: Dialer,
     /// Whether each user's runner is linked. Linking holds the write lock.
     linked: Mutex<HashMap<Uuid, Arc<RwLock<bool>>>>,
+    limiting: tokio::sync::Mutex<()>,
 }
 
 /// A linked runner. While this is held no new link is made, which would end an instance that is still being started.
@@ -66,7 +82,7 @@ impl Ready {
 
 impl Runners {
     pub fn new(launcher: Box<dyn Launcher>, dialer: Dialer) -> Self {
-        Self { launcher, dialer, linked: Mutex::default() }
+        Self { launcher, dialer, linked: Mutex::default(), limiting: Default::default() }
     }
 
     fn slot(&self, runner: RunnerOf) -> Arc<RwLock<bool>> {
@@ -88,6 +104,9 @@ pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
     tokio::spawn(async move {
         let mut linked = slot.write_owned().await;
         if !*linked && !link(&app, runner).await? {
+            if users::get(app.db(), runner.owner_id()).await?.disabled {
+                return Err(Error::new(Code::NotRunning, "Its owner was offboarded, so nothing of theirs runs."));
+            }
             launch(&app, runner).await?;
             if !link(&app, runner).await? {
                 return Err(unavailable("it ended right after its start"));
@@ -107,11 +126,6 @@ pub async fn call<T: DeserializeOwned>(app: &App, of: &impl Owner, call: Call) -
 pub async fn connect<T: DeserializeOwned>(app: &App, of: &impl Owner, call: Call) -> Result<(T, Connection)> {
     let runner = ready(app, of).await?.runner;
     open(app, runner, call).await
-}
-
-/// Stops all of a user's instances, and their runner, if there is one.
-pub async fn end(app: &App, _by: &Authorized<Administer>, user: Uuid) -> Result<()> {
-    app.runners.dialer.open::<()>(user, Call::Shutdown).await.map(drop)
 }
 
 /// Links to the runners that outlived the last server.
@@ -167,7 +181,7 @@ fn relink(app: App, runner: RunnerOf) -> BoxFuture<'static, ()> {
 
 async fn launch(app: &App, runner: RunnerOf) -> Result<()> {
     // The accounts may have been made while there still was a sandbox.
-    if !app.boundary.sandboxed && users::count(app.db()).await? > 1 {
+    if !app.boundary.separates_users() && users::count(app.db()).await? > 1 {
         return Err(app.one_account_only());
     }
     let (user_id, dialer) = (runner.owner_id(), &app.runners.dialer);
@@ -177,7 +191,13 @@ async fn launch(app: &App, runner: RunnerOf) -> Result<()> {
     fs::remove_file(&socket).ok();
     let listener = UnixListener::bind(&socket).map_err(Error::internal)?;
     let launch = Launch { user_id, user_number, credential: dialer.credential(user_id), listener };
-    app.runners.launcher.launch(launch).await.map_err(|error| unavailable(format_args!("{error:#}")))
+    app.runners.launcher.launch(launch).await.map_err(|error| unavailable(format_args!("{error:#}")))?;
+    let limited = oversight::limit(app, runner).await;
+    if limited.is_err() {
+        // Otherwise the next call would find it, and use it without limits.
+        dialer.open::<()>(user_id, Call::Shutdown).await?;
+    }
+    limited
 }
 
 pub fn unavailable(cause: impl std::fmt::Display) -> Error {

@@ -11,8 +11,8 @@ use super::{
     Lock, Window,
     audit::Entry,
     idempotency::{Attempt, earlier_id},
-    links::Link,
-    lock,
+    links::{Link, Parties},
+    lock, offboarding,
 };
 use crate::{
     authorize::{Administer, Authorized, Owner},
@@ -28,18 +28,30 @@ pub struct Account {
 
 macro_rules! returning_user {
     ($query:literal $(, $argument:expr)* $(,)?) => {
-        sqlx::query_as!(User, $query + " RETURNING id, email, name, admin, disabled, created_at" $(, $argument)*)
+        sqlx::query_as!(User, $query + " RETURNING id, email, name, admin, disabled, files_deleted, service, has_password, has_sso, created_at" $(, $argument)*)
     };
 }
 
 macro_rules! select_users {
     ($filter:literal $(, $argument:expr)*) => {
-        sqlx::query_as!(User, "SELECT id, email, name, admin, disabled, created_at FROM users " + $filter $(, $argument)*)
+        sqlx::query_as!(User, "SELECT id, email, name, admin, disabled, files_deleted, service, has_password, has_sso, created_at FROM users " + $filter $(, $argument)*)
     };
 }
 
 pub async fn count(db: impl PgExecutor<'_>) -> Result<i64> {
     Ok(sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM users"#).fetch_one(db).await?)
+}
+
+pub async fn get(db: impl PgExecutor<'_>, id: Uuid) -> Result<User> {
+    select_users!("WHERE id = $1", id).fetch_optional(db).await?.ok_or_else(|| Error::not_found("user"))
+}
+
+pub async fn by_email(db: &PgPool, email: &str) -> Result<Option<User>> {
+    Ok(select_users!("WHERE email = $1", email).fetch_optional(db).await?)
+}
+
+pub async fn admin_emails(db: &PgPool) -> Result<Vec<String>> {
+    Ok(sqlx::query_scalar!("SELECT email FROM users WHERE admin ORDER BY email").fetch_all(db).await?)
 }
 
 /// The number that a user's uid derives from.
@@ -65,7 +77,7 @@ pub async fn create_first_admin(db: &PgPool, proof: FirstAdminProof<'_>, account
     }
     let address = match proof {
         FirstAdminProof::SetupLink { secret, address } => {
-            Link::Setup.redeem(&mut transaction, secret).await.map(|_| address)?
+            Link::Setup.redeem(&mut *transaction, secret).await.map(|_| address)?
         }
         FirstAdminProof::Environment => None,
     };
@@ -86,24 +98,15 @@ pub async fn create(
     let id = Uuid::now_v7();
     let mut transaction = db.begin().await?;
     if let Some(id) = earlier_id(&mut transaction, attempt, id).await? {
-        return Ok(select_users!("WHERE id = $1", id).fetch_one(&mut *transaction).await?);
+        return get(&mut *transaction, id).await;
     }
     let user = insert(&mut transaction, id, account).await?;
     if account.password_hash.is_none() {
-        Link::Invite.issue(&mut *transaction, &invite_secret(id), Some(id)).await?;
+        let parties = Parties { user: Some(id), issuer: Some(by.user_id()), login: None };
+        Link::Invite.issue(&mut *transaction, invite_secret(id), parties).await?;
     }
     let entry = Entry::by(by, "user.created", id, json!({"email": user.email, "admin": user.admin}));
     Entry { owner: Some(id), ..entry }.record(&mut *transaction).await?;
-    transaction.commit().await?;
-    Ok(user)
-}
-
-pub async fn accept_invite(db: &PgPool, secret: &str, password_hash: &str, address: Option<IpAddr>) -> Result<User> {
-    let mut transaction = db.begin().await?;
-    let id = Link::Invite.redeem(&mut transaction, secret).await?;
-    let user = returning_user!("UPDATE users SET password_hash = $2 WHERE id = $1 AND NOT disabled", id, password_hash);
-    let user = user.fetch_optional(&mut *transaction).await?.ok_or_else(|| Link::Invite.refusal())?;
-    Entry::of_user(user.id, "user.joined", user.id, address).record(&mut *transaction).await?;
     transaction.commit().await?;
     Ok(user)
 }
@@ -115,37 +118,72 @@ pub async fn list(db: &PgPool, _by: &Authorized<Administer>, window: &Window<Uui
     Ok(window.page(users, |user| user.id, |user| user))
 }
 
-/// Disabling ends the user's logins and API tokens for good.
-pub async fn change(db: &PgPool, by: &Authorized<Administer>, id: Uuid, change: &UserChange) -> Result<User> {
+/// Disabling is offboarding: all of the user's access ends for good. `issuer` is the provider that people can use.
+pub async fn change(
+    db: &PgPool,
+    by: &Authorized<Administer>,
+    id: Uuid,
+    change: &UserChange,
+    issuer: Option<&str>,
+) -> Result<User> {
     let mut transaction = db.begin().await?;
     lock(&mut transaction, Lock::Accounts).await?;
+    let before = get(&mut *transaction, id).await?;
+    if before.service && change.admin == Some(true) {
+        return Err(Error::new(Code::Conflict, "A service account cannot be an admin."));
+    }
     let user = returning_user!(
-        "UPDATE users SET disabled = coalesce($2, disabled), admin = coalesce($3, admin) WHERE id = $1",
+        "UPDATE users SET disabled = $2, admin = $3, files_deleted = files_deleted AND $2 WHERE id = $1",
         id,
-        change.disabled,
-        change.admin,
+        change.disabled.unwrap_or(before.disabled),
+        change.admin.unwrap_or(before.admin),
     );
-    let user = user.fetch_optional(&mut *transaction).await?.ok_or_else(|| Error::not_found("user"))?;
-    let an_admin =
-        sqlx::query!("SELECT id FROM users WHERE admin AND NOT disabled AND password_hash IS NOT NULL LIMIT 1");
-    if an_admin.fetch_optional(&mut *transaction).await?.is_none() {
-        return Err(Error::new(Code::LastAdmin, "This is the last admin who can sign in. Make another admin first."));
+    let user = user.fetch_one(&mut *transaction).await?;
+    if before.admin && (user.disabled || !user.admin) {
+        if !has_admin(&mut transaction, issuer, None).await? {
+            return Err(Error::new(
+                Code::LastAdmin,
+                "This is the last admin who can sign in. Make another admin first.",
+            ));
+        }
+        withdraw_links_of(&mut transaction, id).await?;
     }
     if user.disabled {
-        sqlx::query!(
-            "WITH logins AS (DELETE FROM logins WHERE user_id = $1) DELETE FROM api_tokens WHERE user_id = $1",
-            id
-        )
-        .execute(&mut *transaction)
-        .await?;
+        offboarding::end_access(&mut transaction, id).await?;
     }
+    let action = match (before.disabled, user.disabled) {
+        (false, true) => "user.offboarded",
+        (true, false) => "user.restored",
+        _ => "user.changed",
+    };
     let details = json!({"email": user.email, "admin": user.admin, "disabled": user.disabled});
-    Entry { owner: Some(id), ..Entry::by(by, "user.changed", id, details) }.record(&mut *transaction).await?;
+    Entry { owner: Some(id), ..Entry::by(by, action, id, details) }.record(&mut *transaction).await?;
     transaction.commit().await?;
     Ok(user)
 }
 
-async fn insert(transaction: &mut PgConnection, id: Uuid, account: &Account) -> Result<User> {
+/// Whether an admin other than `besides` can sign in: with a password, or through this provider.
+pub(super) async fn has_admin(
+    transaction: &mut PgConnection,
+    issuer: Option<&str>,
+    besides: Option<Uuid>,
+) -> Result<bool> {
+    let admin = sqlx::query!(
+        "SELECT id FROM users
+         WHERE admin AND NOT disabled AND (has_password OR oidc_issuer = $1) AND id IS DISTINCT FROM $2 LIMIT 1",
+        issuer,
+        besides
+    );
+    Ok(admin.fetch_optional(transaction).await?.is_some())
+}
+
+/// A former admin may have kept a copy of the links that they made for others.
+pub(super) async fn withdraw_links_of(transaction: &mut PgConnection, admin: Uuid) -> Result<()> {
+    sqlx::query!("DELETE FROM one_time_links WHERE issued_by = $1", admin).execute(transaction).await?;
+    Ok(())
+}
+
+pub(super) async fn insert(transaction: &mut PgConnection, id: Uuid, account: &Account) -> Result<User> {
     let user = returning_user!(
         "INSERT INTO users (id, email, name, password_hash, admin) VALUES ($1, $2, $3, $4, $5)",
         id,
