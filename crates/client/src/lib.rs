@@ -4,7 +4,9 @@
 
 pub mod api;
 pub mod commands;
+pub mod desk;
 pub mod print;
+pub mod prompt;
 
 use std::env;
 

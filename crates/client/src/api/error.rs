@@ -18,8 +18,11 @@ pub enum Error {
     /// Trying again may help.
     #[error("{0}")]
     Away(String),
-    #[error("{message}")]
-    Untrusted { message: String, presented: Fingerprint },
+    #[error(
+        "the certificate of {server} is not trusted: {reason}. Its fingerprint is {presented}; if the server's own log \
+         shows the same, give it to `agentwire login --fingerprint` or in AGENTWIRE_FINGERPRINT"
+    )]
+    Untrusted { server: String, reason: String, presented: Fingerprint },
     #[error("{0}")]
     Unusable(String),
 }
@@ -64,10 +67,6 @@ impl Error {
         let Some(Untrusted { presented, reason }) = Untrusted::within(error) else {
             return Self::Unusable(format!("{server} does not speak TLS as expected ({error}); is it plain http?"));
         };
-        let message = format!(
-            "the certificate of {server} is not trusted: {reason}. If the server's own log shows the fingerprint \
-             {presented}, run `agentwire login {server} --fingerprint` with it, or set AGENTWIRE_FINGERPRINT"
-        );
-        Self::Untrusted { message, presented: *presented }
+        Self::Untrusted { server: server.to_string(), reason: reason.clone(), presented: *presented }
     }
 }

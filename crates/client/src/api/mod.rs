@@ -28,6 +28,7 @@ const KEEPALIVE: Duration = Duration::from_secs(15);
 const MAX_ANSWER_BYTES: usize = 256 << 20;
 /// The most that the API gives at once.
 const PAGE_SIZE: usize = 200;
+const INSTANCE_TOKEN_PREFIX: &str = "awi_";
 
 pub type Query<'a> = &'a [(&'a str, &'a str)];
 
@@ -75,6 +76,11 @@ impl Client {
 
     pub fn server(&self) -> &Server {
         &self.server
+    }
+
+    /// Whether the credential is an instance's own, which reaches only its workers.
+    pub fn is_an_instance(&self) -> bool {
+        self.token.as_ref().is_some_and(|token| token.starts_with(INSTANCE_TOKEN_PREFIX))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: Query<'_>) -> Result<T> {

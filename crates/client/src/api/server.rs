@@ -60,6 +60,10 @@ impl Server {
         Ok(Self { base, fingerprint: None })
     }
 
+    pub fn pinned(&self, fingerprint: Option<Fingerprint>) -> Self {
+        Self { fingerprint, ..self.clone() }
+    }
+
     /// Without a slash at the end.
     pub fn url(&self) -> &str {
         self.base.as_str().trim_end_matches('/')

@@ -88,7 +88,8 @@ impl ServerCertVerifier for Verifier {
             None => {
                 let system = self.system.get_or_init(|| rustls_platform_verifier::Verifier::new(self.provider.clone()));
                 let system = system.as_ref().map_err(Clone::clone);
-                let verdict = system.and_then(|all| all.verify_server_cert(certificate, intermediates, name, ocsp, now));
+                let verdict =
+                    system.and_then(|all| all.verify_server_cert(certificate, intermediates, name, ocsp, now));
                 verdict.map_err(|error| in_words(&error))
             }
         };
@@ -101,7 +102,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        crypto::verify_tls12_signature(
+            message,
+            certificate,
+            signature,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -110,7 +116,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        crypto::verify_tls13_signature(
+            message,
+            certificate,
+            signature,
+            &self.provider.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     api::Client,
-    print::{Out, clip, visible},
+    print::{Out, clip, request::summarize, visible},
 };
 
 /// `status` stays quick on a busy server, and says when it has stopped early.
@@ -76,10 +76,8 @@ async fn logs(client: &Client, limit: usize, only_denied: bool, out: Out) -> any
 }
 
 fn log_line(event: &AuditEvent) -> String {
-    let input = &event.details["details"];
-    let main = ["command", "file_path", "url", "pattern"].iter().find_map(|key| input[key].as_str());
-    let call = format!("{} {}", event.details["operation"].as_str().unwrap_or_default(), main.unwrap_or_default());
-    let call = clip(&visible(call.trim_end()), MAX_INPUT_COLUMNS);
+    let operation = event.details["operation"].as_str().unwrap_or_default();
+    let call = clip(&summarize(operation, |key| event.details["details"].get(key)), MAX_INPUT_COLUMNS);
     let at = event.at.to_rfc3339_opts(SecondsFormat::Secs, true);
     format!("{at}  {:<9}  {:<28}  {call}", outcome(event), visible(decider(event)))
 }

@@ -1,6 +1,7 @@
 //! What commands print. Results go to standard output, and everything else to standard error.
 
 mod progress;
+pub mod request;
 mod table;
 mod text;
 

@@ -114,7 +114,8 @@ pub fn age(since: Timestamp) -> String {
 mod tests {
     use super::*;
 
-    const PIECES: [&str; 12] = ["a", " ", "é", "界", "😀", "\x1b[2J", "\n", "\r", "\u{9b}", "\u{202e}", "\u{e0041}", "\""];
+    const PIECES: [&str; 12] =
+        ["a", " ", "é", "界", "😀", "\x1b[2J", "\n", "\r", "\u{9b}", "\u{202e}", "\u{e0041}", "\""];
 
     #[test]
     fn text_stays_text() {

@@ -1,0 +1,96 @@
+//! A permission request in words. All that comes out of here is safe to print.
+
+use agentwire_protocol::{
+    api::{PermissionRequest, RequestSource},
+    tool::QuestionAnswer,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Tone, visible};
+
+/// The detail that says most, in this order.
+const MAIN_DETAILS: [&str; 7] = ["command", "file_path", "url", "pattern", "query", "name", "description"];
+/// Wider than any terminal.
+const MAX_SUMMARY_CHARS: usize = 600;
+
+pub fn summary(request: &PermissionRequest) -> String {
+    summarize(&request.operation, |key| request.details.get(key))
+}
+
+pub fn summarize<'a>(operation: &str, detail: impl Fn(&str) -> Option<&'a Value>) -> String {
+    let question = || detail("questions")?[0]["question"].as_str();
+    let main = MAIN_DETAILS.iter().find_map(|key| detail(key)?.as_str()).or_else(question).unwrap_or_default();
+    visible(format!("{operation} {}", main.chars().take(MAX_SUMMARY_CHARS).collect::<String>()).trim_end())
+}
+
+/// Every detail in full. Each line of the agent's text stands behind a mark, so that none can pass for ours.
+pub fn describe(request: &PermissionRequest) -> Vec<(Tone, String)> {
+    let facts = [
+        request.asked.as_ref().map(|asked| format!("{} ({})", asked.reason, asked.rule)),
+        request.other_approver.then(|| "A team rule needs someone other than its owner to allow it.".to_owned()),
+        (request.source == RequestSource::Api).then(|| "Sent through the API: it is only what its caller says.".into()),
+        request.cwd.as_ref().map(|cwd| format!("In {cwd}")),
+    ];
+    let mut lines: Vec<_> = facts.into_iter().flatten().map(|fact| (Tone::Faint, visible(&fact))).collect();
+    let mut details: Vec<_> = request.details.iter().collect();
+    details.sort_by_key(|(key, _)| MAIN_DETAILS.iter().position(|main| main == key).unwrap_or(usize::MAX));
+    for (key, value) in details {
+        lines.push((Tone::Strong, format!("{}:", visible(key))));
+        lines.extend(quoted(&value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned)));
+    }
+    lines
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = (Tone, String)> {
+    text.split('\n').map(|line| (Tone::Plain, format!("│ {}", visible(&line.replace('\t', "    ")))))
+}
+
+#[derive(Deserialize)]
+pub struct Question {
+    id: String,
+    question: String,
+    #[serde(default)]
+    pub multi_select: bool,
+    #[serde(default)]
+    options: Vec<Offered>,
+}
+
+#[derive(Deserialize)]
+struct Offered {
+    label: String,
+    description: Option<String>,
+}
+
+impl Question {
+    /// None unless the request takes answers.
+    pub fn all_of(request: &PermissionRequest) -> Vec<Self> {
+        let questions = request.details.get("questions").filter(|_| request.answerable);
+        questions.and_then(|questions| Vec::deserialize(questions).ok()).unwrap_or_default()
+    }
+
+    pub fn describe(&self) -> Vec<(Tone, String)> {
+        let option = |(position, option): (usize, &Offered)| {
+            let about = option.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
+            (Tone::Plain, visible(&format!("  {}. {}{about}", position + 1, option.label)))
+        };
+        quoted(&self.question).chain(self.options.iter().enumerate().map(option)).collect()
+    }
+
+    /// The numbers of options with commas between them, or else the person's own words.
+    pub fn answer(&self, typed: &str) -> Result<QuestionAnswer, &'static str> {
+        let numbers: Option<Vec<usize>> = typed.split(',').map(|number| number.trim().parse().ok()).collect();
+        let values = match numbers.filter(|_| !self.options.is_empty()) {
+            None if typed.trim().is_empty() => return Err("The answer must not be empty."),
+            None => vec![typed.to_owned()],
+            Some(numbers) if numbers.len() > 1 && !self.multi_select => return Err("This question takes one answer."),
+            Some(mut numbers) => {
+                numbers.sort_unstable();
+                numbers.dedup();
+                let label = |number: usize| Some(self.options.get(number.checked_sub(1)?)?.label.clone());
+                numbers.into_iter().map(label).collect::<Option<_>>().ok_or("No option has that number.")?
+            }
+        };
+        Ok(QuestionAnswer { question_id: self.id.clone(), values })
+    }
+}
