@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { expect, expectProblem, ORDINARY_USER, ok, type Server, test } from "../harness/index.ts";
+import { expect, expectProblem, ORDINARY_USER, test } from "../harness/index.ts";
 import {
   expectWalledOff,
   fetchUrl,
@@ -24,8 +24,7 @@ import {
   outsideWorld,
   without,
 } from "./isolation/machine.ts";
-
-const boundaryOf = async (server: Server) => (await ok((await server.admin()).api.GET("/api/system"))).boundary;
+import { boundaryOf } from "./isolation/rows.ts";
 
 function write(path: string, content: string, mode = 0o644): void {
   mkdirSync(dirname(path), { recursive: true });
@@ -143,21 +142,26 @@ test("offline, a shell reaches its listed port and nothing else", async ({ start
 test("without slirp4netns the network is shared, and the admin is told", async ({ startServer }) => {
   const server = await startServer({ prefix: machineWith(without("slirp4netns")) });
   const limits = [expect.stringMatching(/apt install slirp4netns/)];
-  expect(await boundaryOf(server)).toEqual({ own_uid: true, sandboxed: true, network: "shared", limits });
+  expect(await boundaryOf(server)).toMatchObject({ own_uid: true, sandboxed: true, network: "shared", limits });
 });
 
 const NO_NAMESPACES = `file=$(mktemp -p ${tmpdir()}); chmod 755 "$file"
   printf '#!/bin/sh\\necho "bwrap: No permissions to create new namespace" >&2; exit 1' >"$file"
   mount --bind "$file" "$(command -v bwrap)"`;
 
+const NO_LANDLOCK = { AGENTWIRE_SANDBOX__MAX_LANDLOCK_ABI: "0" };
+
 for (const [title, runAs, prefix, cure] of [
   ["is missing", "user", machineWith(without("bwrap")), /apt install bubblewrap/],
-  ["is missing, as root", "root", machineWith(without("bwrap")), /apt install bubblewrap/],
+  ["and Landlock are missing, as root", "root", machineWith(without("bwrap")), /apt install bubblewrap/],
   ["refuses to work", "user", machineWith(NO_NAMESPACES), /No permissions.*docs\/security\.md/],
 ] as const) {
   test(`if bubblewrap ${title}, one account works and a second is refused`, async ({ startServer }) => {
-    const server = await startServer({ runAs, prefix });
-    expect(await boundaryOf(server)).toMatchObject({ sandboxed: false, limits: [expect.stringMatching(cure)] });
+    const server = await startServer({ runAs, prefix, env: runAs === "root" ? NO_LANDLOCK : {} });
+    expect(await boundaryOf(server)).toMatchObject({
+      sandboxed: false,
+      limits: expect.arrayContaining([expect.stringMatching(cure)]),
+    });
     expect(server.log.split("\n").filter((line) => cure.test(line))).toHaveLength(1);
 
     const admin = await server.admin();
@@ -172,7 +176,7 @@ for (const [title, runAs, prefix, cure] of [
 }
 
 test("if bubblewrap goes missing under several users, no runner starts", async ({ createServer }) => {
-  const server = createServer();
+  const server = createServer({ env: NO_LANDLOCK });
   const user = await (await server.start()).createUser();
   await Promise.all([user.shell(), (await server.admin()).shell()]);
   expect((await server.run(["shutdown"])).code).toBe(0);

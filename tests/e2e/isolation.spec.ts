@@ -1,7 +1,7 @@
 // What a user's shell can and cannot reach, in each row of the boundary table.
 import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { AS_ORDINARY_USER, expect, ok, Server, type Shell, test, type User } from "../harness/index.ts";
+import { AS_ORDINARY_USER, expect, Server, type Shell, test, type User } from "../harness/index.ts";
 import {
   connectTo,
   expectWalledOff,
@@ -20,6 +20,7 @@ import {
   sandboxProcesses,
   tunWithMode,
 } from "./isolation/machine.ts";
+import { boundaryOf, KERNELS, SCOPES } from "./isolation/rows.ts";
 
 const ROWS = [
   { title: "as root", runAs: "root", tun: "600", network: "private" },
@@ -35,8 +36,10 @@ const [GATEWAY, NAMESERVER] = ["10.0.2.2", "10.0.2.3"];
 
 const uidOf = (pid: number | string) => Number(/^Uid:\t(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
 
-for (const { title, runAs, tun, network } of ROWS) {
-  test.describe(title, () => {
+const MATRIX = ROWS.flatMap((row) => KERNELS.map((kernel) => ({ ...row, ...kernel })));
+
+for (const { title, runAs, tun, network, kernel, env, capped } of MATRIX) {
+  test.describe(capped ? `${title}, with ${kernel} @long` : title, () => {
     // Controls run with the server's rights: for an ordinary user that is A's own uid, less the sandbox.
     const control = runAs === "user" ? AS_ORDINARY_USER : [];
     let server: Server;
@@ -54,7 +57,7 @@ for (const { title, runAs, tun, network } of ROWS) {
         // Longer than a socket address can be. The ignored signal and the open file must not reach an instance.
         dataDir: "d".repeat(120),
         prefix: machineWith(tunWithMode(tun), loopbackResolver, "trap '' INT QUIT; exec 9</etc/passwd"),
-        env: { SERVER_SECRET, AGENTWIRE_SANDBOX__HOST_PORTS: `${listed.port}` },
+        env: { ...env, SERVER_SECRET, AGENTWIRE_SANDBOX__HOST_PORTS: `${listed.port}` },
       });
       await server.start();
       [a, b] = [await server.createUser(), await server.createUser()];
@@ -67,9 +70,12 @@ for (const { title, runAs, tun, network } of ROWS) {
     });
 
     test("the admin is told what the boundary is", async () => {
-      const { boundary } = await ok((await server.admin()).api.GET("/api/system"));
+      const boundary = await boundaryOf(server);
       const limits = network === "shared" ? [expect.stringMatching(/share the host's network.*\/dev\/net\/tun/)] : [];
-      expect(boundary).toEqual({ own_uid: runAs === "root", sandboxed: true, network, limits });
+      const asRoot = runAs === "root";
+      if (!asRoot) limits.push(expect.stringMatching(/memory and processes .* start the server as root/));
+      const landlock_abi = capped ? 2 : expect.any(Number);
+      expect(boundary).toEqual({ own_uid: asRoot, sandboxed: true, landlock_abi, cgroups: asRoot, network, limits });
     });
 
     test("the server, Postgres and the users are not root", async () => {
@@ -162,6 +168,7 @@ for (const { title, runAs, tun, network } of ROWS) {
 
     test("the shell builds and runs a program, which cannot type into the terminal", async () => {
       const script = `cat >/tmp/try.c <<'END'
+#include <errno.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -171,6 +178,8 @@ int main(void) {
   if (ioctl(0, TIOCGWINSZ, &size) == 0) puts("a terminal");
   if (ioctl(0, TIOCSTI, "#") != 0) printf("typing: %m\\n");
   if (syscall(SYS_keyctl, 0, -4, 0) < 0) printf("keyring: %m\\n");
+  long exotic[] = {SYS_bpf, SYS_io_uring_setup, SYS_perf_event_open, SYS_userfaultfd};
+  for (int i = 0; i < 4; i++) if (syscall(exotic[i], -1, 0, 0, 0, 0) >= 0 || errno != ENOSYS) printf("%ld: %m\\n", exotic[i]);
 }
 END
         cc -o /tmp/try /tmp/try.c && /tmp/try`;
@@ -204,7 +213,10 @@ END
       const probes = [fetchUrl(`http://127.0.0.1:${service.port}`), connectTo(`\\0isolation-${service.port}`)];
       try {
         if (network === "shared") {
-          for (const probe of probes) await outputOf(shell.run(probe));
+          const [port = "", socket = ""] = probes;
+          await outputOf(shell.run(port));
+          if ((await boundaryOf(server)).landlock_abi >= SCOPES) await walledOff(socket, /EPERM/);
+          else await outputOf(shell.run(socket));
           return;
         }
         for (const probe of probes) await walledOff(probe, /connect|ECONNREFUSED/);

@@ -5,8 +5,7 @@ import { until, untilText } from "./until.ts";
 
 type Instance = Schemas["Instance"];
 
-/** Where a sandbox has its user's home. */
-/** Without bubblewrap an instance sees the host's own path. */
+/** Where an instance sees its home: in a sandbox, or else at the host's own path. */
 const SANDBOX_HOME = /^(\/home\/agent|.*\/homes\/[-0-9a-f]{36})/;
 
 export interface Account {

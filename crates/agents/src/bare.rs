@@ -10,6 +10,8 @@ use crate::{Adapter, BARE, Controls, Event, Identity, Launch, Screen, SpawnPlan,
 const MARK: u16 = 133;
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: &str = "130";
+/// Debian's `/etc/profile` resets PATH, and only a sandbox can add a file that puts it right.
+const RESTORE_PATH: &str = "; PATH=$PATH${AGENTWIRE_PATH:+:$AGENTWIRE_PATH}; unset AGENTWIRE_PATH";
 
 pub struct Bare;
 
@@ -35,8 +37,12 @@ impl Adapter for Bare {
         &CONTROLS
     }
 
-    fn plan(&self, _launch: &Launch) -> Result<SpawnPlan, String> {
-        let env = variables(&[("PS0", r"\e]133;C\a"), ("PROMPT_COMMAND", r#"printf '\033]133;D;%s\007' "$?""#)]);
+    fn plan(&self, launch: &Launch) -> Result<SpawnPlan, String> {
+        let mut before_prompt = String::from(r#"printf '\033]133;D;%s\007' "$?""#);
+        if !launch.gate.can_mount {
+            before_prompt += RESTORE_PATH;
+        }
+        let env = variables(&[("PS0", r"\e]133;C\a"), ("PROMPT_COMMAND", &before_prompt)]);
         Ok(SpawnPlan { args: vec!["--login".into()], env, ..SpawnPlan::default() })
     }
 

@@ -74,12 +74,26 @@ pub fn open_file(root: &Path, path: &str) -> Result<File> {
 /// `path` is relative to the root, or starts with it.
 fn open_beneath(root: &Path, path: &str, flags: OFlag) -> Result<OwnedFd> {
     let relative = Path::new(path).strip_prefix(root).unwrap_or(path.as_ref());
-    let root = open(root, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())
+    let opened_root = open(root, OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())
         .map_err(|_| Error::not_found("The instance's working directory no longer exists."))?;
     let how = OpenHow::new().flags(flags | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_BENEATH);
-    openat2(&root, &Path::new(".").join(relative), how).map_err(|errno| match errno {
+    let opened = match openat2(&opened_root, &Path::new(".").join(relative), how) {
+        Err(Errno::ENOSYS) => open_resolved(root, relative, flags),
+        opened => opened,
+    };
+    opened.map_err(|errno| match errno {
         Errno::EXDEV => Error::invalid(format!("{path} leads out of the working directory.")),
         Errno::ENOENT | Errno::ENOTDIR => Error::not_found(format!("There is no {path} in the working directory.")),
         _ => Error::invalid(format!("{path} cannot be opened: {}.", errno.desc())),
     })
+}
+
+/// For where the sandbox's filter refuses `openat2`. A link that is swapped meanwhile leads only to the user's own files.
+fn open_resolved(root: &Path, relative: &Path, flags: OFlag) -> nix::Result<OwnedFd> {
+    let resolve = |path: &Path| path.canonicalize().map_err(|error| Errno::from_raw(error.raw_os_error().unwrap_or(0)));
+    let resolved = resolve(&root.join(relative))?;
+    if !resolved.starts_with(resolve(root)?) {
+        return Err(Errno::EXDEV);
+    }
+    open(&resolved, flags | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty())
 }

@@ -1,6 +1,7 @@
 //! Wire types shared by the server, the runner and clients. Anything here is a compatibility promise.
 
 pub mod api;
+pub mod forward;
 pub mod runner;
 pub mod surroundings;
 pub mod terminal;

@@ -1,6 +1,6 @@
 //! Fits a wish to the agent: what it lacks is supplied by us, reported, or a reason not to start.
 
-use agentwire_agents::Identity;
+use agentwire_agents::Adapter;
 use agentwire_protocol::{
     api::{Capabilities, Gate, Mode, Preview},
     runner::{HookUse, Tuning},
@@ -26,7 +26,7 @@ pub fn fit(layers: &Layers<'_>, wish: Wish<'_>, mut warnings: Vec<String>) -> Re
     } else {
         HookUse::Gate
     };
-    let gate = expected_gate(inputs, identity, can.remote_approval && hooks == HookUse::Gate);
+    let gate = expected_gate(inputs, adapter, can.remote_approval && hooks == HookUse::Gate);
     let mode = permitted_mode(inputs, mode, &mut warnings)?;
     check_mode(inputs, name, mode, gate)?;
 
@@ -111,12 +111,13 @@ pub fn fit(layers: &Layers<'_>, wish: Wish<'_>, mut warnings: Vec<String>) -> Re
     Ok(Recipe { preview, session, command, tuning })
 }
 
-fn expected_gate(inputs: &Inputs<'_>, identity: &Identity, in_use: bool) -> Gate {
-    let tested = identity.package.as_ref().map(|package| package.version);
+fn expected_gate(inputs: &Inputs<'_>, adapter: &dyn Adapter, in_use: bool) -> Gate {
+    let tested = adapter.identity().package.as_ref().map(|package| package.version);
+    let is_exposed = !inputs.sandboxed && adapter.doubt_without_sandbox(inputs.protects_gate).is_some();
     match inputs.probed {
         _ if !in_use => Gate::Native,
         _ if tested.is_none() => Gate::Unverified,
-        Some(agent) if !inputs.sandboxed || agent.version.as_deref() != tested => Gate::Unverified,
+        Some(agent) if is_exposed || agent.version.as_deref() != tested => Gate::Unverified,
         // One that cannot start is refused for that reason, which says more.
         _ => Gate::Enforced,
     }

@@ -132,7 +132,7 @@ impl Runner {
             display_name: identity.display_name.into(),
             available: installed.is_some(),
             authenticated: installed.as_ref().and_then(|installed| installed.signed_in),
-            unverified: identity.doubt(version),
+            unverified: identity.doubt(version).or_else(|| self.doubt_of_machine(adapter)),
             status_message: obstacle.map(|refusal| refusal.detail),
             capabilities: installed.as_ref().map_or(adapter.capabilities(), |installed| installed.capabilities),
             sign_in: adapter.sign_in().map(Into::into).unwrap_or_default(),

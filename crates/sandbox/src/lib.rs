@@ -2,19 +2,23 @@
 //!
 //! ```text
 //! server ── launcher (as root only) ── keeper ── bwrap ── runner ── PTY ── nested bwrap ── agent
+//!                                  or  keeper ─────────── runner ── PTY ── reaper ──────── agent
 //! ```
 //!
 //! [`Host`] decides once what sandboxes see. A keeper holds one user's sandbox open from outside, and [`inside`] is
 //! the runner's end.
 
 mod channel;
+mod family;
 mod forward;
 mod host;
 pub mod inside;
 mod keeper;
 mod os;
 mod plan;
+mod trial;
 
-pub use host::{Host, RunnerSpec, Settings, launcher_main, server_dir};
+pub use host::{Host, RunnerSpec, Settings, launcher_main, remove_cgroups, server_dir};
 pub use inside::stages::nest_main;
 pub use keeper::keeper_main;
+pub use trial::check_isolation;

@@ -4,6 +4,7 @@
 use std::{
     fs::File,
     io::{self, Seek, Write},
+    net::Ipv4Addr,
     os::{
         fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd},
         unix::process::CommandExt,
@@ -149,5 +150,53 @@ pub fn install_seccomp(filter: &mut [libc::sock_filter]) -> io::Result<()> {
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     // SAFETY: `program` describes a live slice, which the kernel copies.
     Errno::result(unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) })?;
+    Ok(())
+}
+
+/// 0 where Landlock is missing, switched off or forbidden.
+pub fn landlock_abi() -> u32 {
+    const ASK_VERSION: u32 = 1;
+    // SAFETY: with this flag the call reads no memory and makes no descriptor.
+    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0, ASK_VERSION) };
+    version.try_into().unwrap_or(0)
+}
+
+/// Looks up the keyring that all processes of this uid share.
+pub fn find_keyring() -> io::Result<()> {
+    // SAFETY: the call takes three integers.
+    let found = unsafe { libc::syscall(libc::SYS_keyctl, libc::KEYCTL_GET_KEYRING_ID, libc::KEY_SPEC_USER_KEYRING, 0) };
+    Ok(Errno::result(found).map(drop)?)
+}
+
+#[derive(Clone, Copy)]
+pub enum RouteChange {
+    Add,
+    Remove,
+}
+
+/// Acts on the network in which `socket` was made.
+pub fn change_unreachable_route(
+    socket: BorrowedFd,
+    change: RouteChange,
+    address: Ipv4Addr,
+    mask: Ipv4Addr,
+) -> io::Result<()> {
+    let generic = |address: Ipv4Addr| {
+        let mut sa_data = [0; 14];
+        // The first two bytes are the port.
+        sa_data[2..6].copy_from_slice(&address.octets().map(|byte| byte as libc::c_char));
+        libc::sockaddr { sa_family: libc::AF_INET as libc::sa_family_t, sa_data }
+    };
+    let request = match change {
+        RouteChange::Add => libc::SIOCADDRT,
+        RouteChange::Remove => libc::SIOCDELRT,
+    };
+    // SAFETY: zero is valid for each field of a route, and the request reads one route.
+    unsafe {
+        let mut route: libc::rtentry = std::mem::zeroed();
+        (route.rt_dst, route.rt_genmask) = (generic(address), generic(mask));
+        route.rt_flags = libc::RTF_UP | libc::RTF_REJECT;
+        Errno::result(libc::ioctl(socket.as_raw_fd(), request as _, &route))?;
+    }
     Ok(())
 }

@@ -37,6 +37,11 @@ pub struct Plan {
     /// The runner's PATH.
     pub path: String,
     pub sandbox: Option<Sandbox>,
+    pub own_uid: bool,
+    /// 0 for none.
+    pub landlock_abi: u32,
+    /// What Landlock lets users read of the host, if there is no sandbox.
+    pub readable: Vec<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -78,12 +83,21 @@ pub struct Job {
     pub home: PathBuf,
     /// The keeper's own directory: the log, the runner's state and the port sockets.
     pub dir: PathBuf,
-    /// Run a stand-in for the runner that tries an instance's sandbox and ends.
-    pub probe: bool,
+    pub duty: Duty,
+}
+
+/// What runs in the runner's place.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Duty {
+    Runner,
+    /// Tries an instance's sandbox, and ends.
+    Probe,
+    /// Starts the instances of [`crate::trial`].
+    Trial,
 }
 
 /// From the server to the keeper, with the runner's listener. The root launcher never sees it.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Identity {
     pub user_id: Uuid,
     pub credential: String,
@@ -101,7 +115,13 @@ pub struct Handover {
     pub state_dir: PathBuf,
     pub run_dir: PathBuf,
     pub relay_dir: PathBuf,
+    /// Stands in for `/tmp`, if there is no sandbox.
+    pub temp_dir: Option<PathBuf>,
     pub host_ports: Vec<u16>,
+    pub own_uid: bool,
+    pub shares_network: bool,
+    pub landlock_abi: u32,
+    pub readable: Vec<PathBuf>,
 }
 
 /// The one answer to a launch.

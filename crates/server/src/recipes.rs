@@ -71,12 +71,9 @@ pub async fn resolve(
     let owner = ready.runner();
     // A shell must open even where the project's files are broken, since it is how they are mended.
     let wants_shell = request.agent_type.as_deref() == Some(BARE) || request.session_type == Some(SessionType::Bare);
-    let project = site
-        .project
-        .as_ref()
-        .filter(|_| !wants_shell)
-        .map(|project| Project::read(&site.files, project.trusted))
-        .transpose()?;
+    let read = site.project.as_ref().map(|project| Project::read(&site.files, project.trusted)).transpose();
+    let voice = read.iter().flatten().find_map(Project::voice).map(str::to_owned);
+    let project = if wants_shell { None } else { read? };
     let (preferences, roles, installed) = tokio::try_join!(
         roles::preferences(app.db(), &owner),
         roles::visible(app.db(), &owner),
@@ -100,6 +97,8 @@ pub async fn resolve(
         .call(app, Call::Prepare { instance, agent_type, variables: variables.clone(), command, login: false })
         .await;
     let mut recipe = agentwire_recipe::resolve(&Inputs { probed: prepared.as_ref().ok(), ..inputs })?;
+    // A shell takes nothing else from its project.
+    recipe.preview.voice = voice;
     recipe.preview.warnings.extend_from_slice(&site.warnings);
     Ok(Resolved { recipe, prepared })
 }

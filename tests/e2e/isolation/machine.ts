@@ -1,11 +1,12 @@
 // Shapes the machine that a server finds itself on. All of it happens in the tests' own namespaces.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { expect, Program, type Shell } from "../../harness/index.ts";
+import { expect, Program, type Server, type Shell } from "../../harness/index.ts";
 
 /** A `prefix` that runs these lines as root in a mount namespace, and then the server in it. */
 export function machineWith(...lines: string[]): string[] {
@@ -68,6 +69,8 @@ export async function localService(name: string, address = "127.0.0.1") {
 }
 
 export const OUTSIDE = { name: "outside.example", address: "192.0.2.2", greeting: "hello from outside" };
+/** Another address of that host. It is link-local, and no cloud's. */
+export const LINK_LOCAL = "169.254.77.2";
 
 /** Another host, in a network namespace at the end of a veth pair, and a resolver on loopback that knows its name. */
 export async function outsideWorld() {
@@ -77,7 +80,8 @@ export async function outsideWorld() {
   const link = `outside${host.pid}`;
   const wiring = `ip link add ${link} type veth peer name eth0 netns ${host.pid}
     ip address add 192.0.2.1/24 dev ${link}; ip link set ${link} up
-    nsenter --net --target ${host.pid} sh -ec 'ip address add ${OUTSIDE.address}/24 dev eth0; ip link set eth0 up'`;
+    nsenter --net --target ${host.pid} sh -ec 'ip address add ${OUTSIDE.address}/24 dev eth0; ip link set eth0 up'
+    nsenter --net --target ${host.pid} ip address add ${LINK_LOCAL}/32 dev eth0; ip route add ${LINK_LOCAL} dev ${link}`;
   execFileSync("sh", ["-ec", wiring]);
 
   const resolver = createSocket("udp4", (query, from) => resolver.send(dnsAnswer(query), from.port, from.address));
@@ -118,6 +122,14 @@ export function pidOf(userId: string, command: RegExp): number {
   const found = sandboxProcesses(userId).find(({ args }) => command.test(args));
   if (!found) throw new Error(`The sandbox has no ${command}`);
   return found.pid;
+}
+
+/** The cgroups that this server has made, and that still exist. */
+export function ownCgroups({ dataDir }: Server): string[] {
+  const { dev, ino } = statSync(`${dataDir}/homes`);
+  const name = `agentwire-${dev.toString(16)}-${ino.toString(16)}-*`;
+  const { stdout } = spawnSync("find", ["/sys/fs/cgroup", "-type", "d", "-name", name], { encoding: "utf8" });
+  return stdout.split("\n").filter(Boolean);
 }
 
 export const KEEPER = /^\S+ keeper$/;

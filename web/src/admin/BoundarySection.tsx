@@ -7,10 +7,18 @@ import { Row, Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
 
 const NETWORKS: Record<Boundary["network"], string> = {
-  private: "Outbound access, but not this host’s loopback.",
+  private: "Outbound access, but not to this host’s loopback or to link-local addresses.",
   offline: "No outbound access, and not this host’s loopback.",
   shared: "Users share this host’s network, and can reach its loopback.",
 };
+
+/** From this version Landlock also stops signals and abstract sockets. */
+const LANDLOCK_SCOPES = 6;
+
+function landlockDetail(abi: number): string {
+  if (abi === 0) return "Instances can read whatever their uid can.";
+  return `Version ${abi} confines each instance’s files${abi >= LANDLOCK_SCOPES ? " and signals" : ""}.`;
+}
 
 export function BoundarySection() {
   const system = useQuery({ queryKey: ["system"], queryFn: () => unwrap(api.GET("/api/system")) });
@@ -20,7 +28,7 @@ export function BoundarySection() {
       about="What separates users on this machine. The server tried each layer when it started."
     >
       <Loaded query={system}>
-        {({ version, boundary: { sandboxed, own_uid, network, limits } }) => (
+        {({ version, boundary: { sandboxed, own_uid, landlock_abi, cgroups, network, limits } }) => (
           <>
             <ul className="rows">
               <Layer
@@ -29,7 +37,7 @@ export function BoundarySection() {
                 detail={
                   sandboxed
                     ? "Each user sees only their own files and processes."
-                    : "Without it there can be one account only."
+                    : "Users share this host’s process list."
                 }
               />
               <Layer
@@ -42,6 +50,12 @@ export function BoundarySection() {
                 }
               />
               <Layer on={network !== "shared"} title="Private network" detail={NETWORKS[network]} />
+              {!sandboxed && <Layer on={landlock_abi > 0} title="Landlock" detail={landlockDetail(landlock_abi)} />}
+              <Layer
+                on={cgroups}
+                title="Limits on memory and processes"
+                detail={cgroups ? "The kernel enforces those that you set." : "One user can take all of the machine."}
+              />
             </ul>
             {limits.map((limit) => (
               <Notice key={limit} tone="warning">

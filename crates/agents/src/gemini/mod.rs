@@ -77,8 +77,16 @@ impl Adapter for Gemini {
         }
     }
 
+    fn shows_history(&self, screen: &Screen) -> bool {
+        input::shows_history(screen)
+    }
+
     fn prompt_keys(&self, text: &str, screen: &Screen) -> Option<String> {
         input::keys(text, screen)
+    }
+
+    fn gate_needs_mounts(&self) -> bool {
+        false
     }
 
     fn reserves_variable(&self, name: &str) -> bool {

@@ -84,6 +84,10 @@ impl Adapter for OpenCode {
         input::is_open(screen).then(|| input::keys(text))
     }
 
+    fn gate_needs_mounts(&self) -> bool {
+        false
+    }
+
     fn reserves_variable(&self, name: &str) -> bool {
         RESERVED_VARIABLES.contains(&name)
     }

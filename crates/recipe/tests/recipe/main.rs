@@ -58,6 +58,7 @@ impl Case<'_> {
             installed: &installed.collect::<Vec<_>>(),
             probed: None,
             sandboxed: true,
+            protects_gate: true,
         };
         let adapter = find_agent(chosen_agent(&inputs)?)?;
         let version = adapter.identity().package.as_ref().map(|package| package.version.into());

@@ -152,14 +152,20 @@ impl Runner {
         self.machine.confine(Command { argv, env, cwd: spec.path.clone() }, read_only)
     }
 
+    /// Why this agent's gate cannot be relied on in this boundary, if it cannot.
+    pub fn doubt_of_machine(&self, adapter: &dyn Adapter) -> Option<String> {
+        let is_in_doubt = adapter.identity().gated && !self.machine.is_sandboxed();
+        adapter.doubt_without_sandbox(self.machine.protects_gate()).filter(|_| is_in_doubt)
+    }
+
     /// What the gate is once it has said hello. `warnings` gets each reason why that is less than enforced.
     fn gate(&self, adapter: &dyn Adapter, hooks: HookUse, installed: &Installed, warnings: &mut Vec<String>) -> Gate {
         if !adapter.identity().gated {
             return Gate::None;
         }
         let mut doubts = Vec::from_iter(adapter.identity().doubt(installed.version.as_deref()));
-        if hooks == HookUse::Gate && !self.machine.is_sandboxed() {
-            doubts.extend(adapter.doubt_without_sandbox(self.machine.protects_gate()));
+        if hooks == HookUse::Gate {
+            doubts.extend(self.doubt_of_machine(adapter));
         }
         let gate = match hooks {
             HookUse::Gate if doubts.is_empty() => Gate::Enforced,

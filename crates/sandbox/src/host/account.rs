@@ -24,6 +24,9 @@ pub struct Account {
 }
 
 impl Account {
+    /// Owns the server's files where no server will run, so that no account has to be made.
+    pub const NOBODY: Self = Self { uid: 65534, gid: 65534 };
+
     pub fn find_or_create() -> anyhow::Result<Self> {
         let mut complaint = String::new();
         for _ in 0..USERADD_TRIES {

@@ -75,8 +75,16 @@ impl DataDir {
         self.0.join(PROBE)
     }
 
+    pub fn cgroup_record(&self) -> PathBuf {
+        self.probe().join("cgroups")
+    }
+
+    pub fn bin(&self) -> PathBuf {
+        self.0.join(BIN)
+    }
+
     pub fn program(&self) -> PathBuf {
-        self.0.join(BIN).join("agentwire")
+        self.bin().join("agentwire")
     }
 
     fn check_control(&self, server: Option<Account>) -> anyhow::Result<()> {

@@ -1,8 +1,8 @@
-//! The one process that keeps root. All that it does is start a keeper under a user's uid.
+//! The one process that keeps root. All that it does is start a keeper under a user's uid, and limit it.
 
 use std::{
     os::{
-        fd::{AsFd, BorrowedFd},
+        fd::{AsFd, OwnedFd},
         unix::process::CommandExt,
     },
     process::{Command, Stdio},
@@ -10,8 +10,8 @@ use std::{
 
 use anyhow::Context;
 
-use super::starter::{Starter, User};
-use crate::{channel::Channel, plan::Outcome};
+use super::starter::{Request, Starter};
+use crate::channel::Channel;
 
 pub struct Launcher(Channel);
 
@@ -33,8 +33,8 @@ impl Launcher {
         Ok(Self(channel))
     }
 
-    pub fn start_runner(&self, user: User, server: BorrowedFd) -> anyhow::Result<()> {
-        self.0.send(&user, Some(server)).context("the launcher has ended; restart the server")
+    pub fn send(&self, request: &Request, server: OwnedFd) -> anyhow::Result<()> {
+        self.0.send(request, Some(server.as_fd())).context("the launcher has ended; restart the server")
     }
 }
 
@@ -43,12 +43,8 @@ pub fn launcher_main() -> anyhow::Result<()> {
     crate::os::shed_inheritance()?;
     let requests = Channel::from_stdin()?;
     let Some((starter, _)) = requests.receive::<Starter>()? else { return Ok(()) };
-    while let Some((user, server)) = requests.receive::<User>()? {
-        let server = Channel::from(server.context("a request came without a channel")?);
-        if let Err(error) = starter.start_runner(user, server.as_fd()) {
-            // The server may have stopped waiting.
-            let _ = server.send(&Outcome::Err(error.into()), None);
-        }
+    while let Some((request, server)) = requests.receive::<Request>()? {
+        starter.serve(request, server.context("a request came without a channel")?);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The server's side: prepares the machine once, then launches runners.
 
 mod account;
+mod cgroup;
 mod data_dir;
 mod launcher;
 mod node;
@@ -10,24 +11,25 @@ mod starter;
 mod view;
 
 use std::{
-    os::unix::net::UnixListener,
+    os::{fd::OwnedFd, unix::net::UnixListener},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use agentwire_protocol::api::Boundary;
-use anyhow::{anyhow, bail};
+use agentwire_protocol::api::{Boundary, Resources};
+use anyhow::{Context, anyhow, bail};
 use uuid::Uuid;
 
+pub(crate) use self::starter::Tenant;
 use self::{
     account::Account,
     data_dir::DataDir,
     launcher::Launcher,
     stage::Stage,
-    starter::{Starter, User},
+    starter::{Request, Starter},
     view::View,
 };
-pub use self::{data_dir::server_dir, launcher::launcher_main};
+pub use self::{cgroup::remove_cgroups, data_dir::server_dir, launcher::launcher_main};
 use crate::plan::Identity;
 
 /// Nothing in a sandbox has the capability to listen on a lower port.
@@ -43,6 +45,8 @@ pub struct Settings {
     pub host_ports: Vec<u16>,
     pub offline: bool,
     pub first_uid: u32,
+    /// Use no newer Landlock than this, as an older kernel would.
+    pub max_landlock_abi: Option<u32>,
 }
 
 pub struct RunnerSpec {
@@ -60,33 +64,54 @@ pub struct Host {
     relay_dir: PathBuf,
     /// Whom the server becomes, if it was started as root.
     account: Option<Account>,
-    route: Arc<Route>,
+    data: DataDir,
+    first_uid: Option<u32>,
+    route: Route,
+    /// Trials share their two uids and homes.
+    trial: Mutex<()>,
 }
 
 enum Route {
-    Direct(Starter),
+    Direct(Box<Starter>),
     ThroughLauncher(Launcher),
 }
 
 impl Host {
     /// Makes the directories, probes each layer and, as root, starts the launcher. No other thread may exist yet.
     pub fn prepare(settings: Settings) -> anyhow::Result<Self> {
+        Self::prepare_for(settings, Account::find_or_create)
+    }
+
+    pub(crate) fn prepare_without_server(settings: Settings) -> anyhow::Result<Self> {
+        Self::prepare_for(settings, || Ok(Account::NOBODY))
+    }
+
+    fn prepare_for(settings: Settings, server: fn() -> anyhow::Result<Account>) -> anyhow::Result<Self> {
         if let Some(port) = settings.host_ports.iter().find(|&&port| port < FIRST_UNPRIVILEGED_PORT) {
             bail!("sandbox.host_ports: {port} cannot be forwarded; use a port from {FIRST_UNPRIVILEGED_PORT} up");
         }
-        let account = nix::unistd::geteuid().is_root().then(Account::find_or_create).transpose()?;
+        let account = nix::unistd::geteuid().is_root().then(server).transpose()?;
         let data = DataDir::prepare(&settings.data_dir, account)?;
         let mut stage = Stage::enter(account.is_some());
         let reachable = stage.data_dir(&data)?;
-        let view = View::survey(&settings, &data, &mut stage)?;
+        let view = View::survey(&settings, &data, reachable.bin(), &mut stage)?;
         let first_uid = account.map(|_| settings.first_uid);
         let (starter, boundary) = probe::strongest(&settings, &reachable, first_uid, view, &mut stage)?;
         let route = match account {
             Some(_) => Route::ThroughLauncher(Launcher::start(&starter)?),
-            None => Route::Direct(starter),
+            None => Route::Direct(Box::new(starter)),
         };
         let (server_dir, relay_dir) = (reachable.server(), reachable.relay());
-        Ok(Self { boundary, server_dir, relay_dir, account, route: Arc::new(route) })
+        Ok(Self {
+            boundary,
+            server_dir,
+            relay_dir,
+            account,
+            data: reachable,
+            first_uid,
+            route,
+            trial: Mutex::default(),
+        })
     }
 
     pub fn boundary(&self) -> &Boundary {
@@ -108,18 +133,43 @@ impl Host {
         self.account.map_or(Ok(()), Account::assume)
     }
 
-    /// Returns once the runner is up.
-    pub async fn launch(&self, spec: RunnerSpec) -> anyhow::Result<()> {
-        let route = self.route.clone();
-        let user = User { id: spec.user_id, number: spec.user_number };
+    /// Blocks until the runner is up.
+    pub fn launch(&self, spec: RunnerSpec) -> anyhow::Result<()> {
+        let user = Tenant::User { id: spec.user_id, number: spec.user_number };
         let identity = Identity { user_id: spec.user_id, credential: spec.credential };
-        let outcome = tokio::task::spawn_blocking(move || {
-            starter::converse(&identity, spec.listener.into(), |server| match &*route {
-                Route::Direct(starter) => starter.start_runner(user, server),
-                Route::ThroughLauncher(launcher) => launcher.start_runner(user, server),
-            })
+        self.start(user, &identity, spec.listener.into()).context("the runner did not start")
+    }
+
+    /// Holds all of a running user's processes to `resources`. Needs [`Boundary::cgroups`], and blocks.
+    pub fn limit(&self, user_id: Uuid, user_number: u32, resources: Resources) -> anyhow::Result<()> {
+        self.set_limits(Tenant::User { id: user_id, number: user_number }, resources)
+    }
+
+    pub(crate) fn start(&self, tenant: Tenant, identity: &Identity, listener: OwnedFd) -> anyhow::Result<()> {
+        self.ask(Request::Start(tenant), Some((identity, listener)))
+    }
+
+    pub(crate) fn set_limits(&self, tenant: Tenant, resources: Resources) -> anyhow::Result<()> {
+        self.ask(Request::Limit(tenant, resources), None)
+    }
+
+    pub(crate) fn home_of(&self, tenant: Tenant) -> PathBuf {
+        tenant.places(&self.data, self.first_uid).0
+    }
+
+    pub(crate) fn trial_lock(&self) -> MutexGuard<'_, ()> {
+        self.trial.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ask(&self, request: Request, introduction: Option<(&Identity, OwnedFd)>) -> anyhow::Result<()> {
+        let outcome = starter::converse(introduction, |server| match &self.route {
+            Route::Direct(starter) => {
+                starter.serve(request, server);
+                Ok(())
+            }
+            Route::ThroughLauncher(launcher) => launcher.send(&request, server),
         });
-        outcome.await??.map_err(|failure| anyhow!("the runner did not start: {}", failure.reason))
+        outcome?.map_err(|failure| anyhow!(failure.reason))
     }
 }
 

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use agentwire_protocol::api::{Boundary, Network};
 use anyhow::bail;
 
-use super::{Settings, data_dir::DataDir, find_program, stage::Stage, starter::Starter, view::View};
+use super::{Settings, cgroup::Cgroups, data_dir::DataDir, find_program, stage::Stage, starter::Starter, view::View};
 use crate::{
+    inside::landlock,
     keeper::one_line,
     plan::{Failure, Layer, Link, Plan, Sandbox, TUN},
 };
@@ -18,6 +19,9 @@ use crate::{
 const PLAIN_SANDBOX: &str = "--unshare-all --unshare-user --ro-bind / / --proc /proc --dev /dev --";
 const APPARMOR_RESTRICTION: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 
+/// Why a layer is missing, and the cure.
+type Lack = String;
+
 pub fn strongest(
     settings: &Settings,
     data: &DataDir,
@@ -25,20 +29,50 @@ pub fn strongest(
     mut view: View,
     stage: &mut Stage,
 ) -> anyhow::Result<(Starter, Boundary)> {
-    let starter = |path: &str, sandbox| Starter {
-        plan: Plan { program: data.program(), relay_dir: data.relay(), path: path.into(), sandbox },
-        data: data.clone(),
-        first_uid,
+    let landlock_abi = landlock::usable_abi(settings.max_landlock_abi);
+    let plan = Plan {
+        program: data.program(),
+        relay_dir: data.relay(),
+        path: view.sandboxed_path.clone(),
+        sandbox: None,
+        own_uid: first_uid.is_some(),
+        landlock_abi,
+        readable: Vec::new(),
     };
-    let boundary = |sandboxed, network, limits| Boundary { own_uid: first_uid.is_some(), sandboxed, network, limits };
-    let unwrapped_path = view.unwrapped_path.clone();
-    let unwrapped = |reason: &str| {
-        let limit = format!("There is no sandbox, so there can be one account only, on the host's network: {reason}.");
-        Ok((starter(&unwrapped_path, None), boundary(false, Network::Shared, vec![limit])))
+    let mut starter = Starter { plan, data: data.clone(), first_uid, cgroups: None };
+    let mut boundary = Boundary {
+        own_uid: first_uid.is_some(),
+        sandboxed: false,
+        landlock_abi,
+        cgroups: false,
+        network: Network::Shared,
+        limits: Vec::new(),
     };
 
+    if let Err(lack) = try_bubblewrap(settings, &mut starter, &mut boundary, &mut view, stage)? {
+        (starter.plan.sandbox, starter.plan.path) = (None, view.unwrapped_path);
+        starter.plan.readable = view.readable;
+        if let Err(failure) = starter.probe()? {
+            bail!("cannot start a runner, even without bubblewrap: {}", failure.reason);
+        }
+        boundary.limits.extend(unwrapped_limits(&boundary, &lack, settings));
+    }
+    match try_cgroups(data, first_uid) {
+        Ok(cgroups) => (starter.cgroups, boundary.cgroups) = (Some(cgroups), true),
+        Err(lack) => boundary.limits.push(format!("Limits on memory and processes cannot be enforced: {lack}.")),
+    }
+    Ok((starter, boundary))
+}
+
+fn try_bubblewrap(
+    settings: &Settings,
+    starter: &mut Starter,
+    boundary: &mut Boundary,
+    view: &mut View,
+    stage: &mut Stage,
+) -> anyhow::Result<Result<(), Lack>> {
     let Some(bwrap) = reachable_program("bwrap", stage)? else {
-        return unwrapped("bwrap was not found; install bubblewrap (apt install bubblewrap)");
+        return Ok(Err("bwrap was not found; install bubblewrap (apt install bubblewrap)".into()));
     };
     view.show_program(&bwrap);
     let mut host_ports = settings.host_ports.clone();
@@ -55,25 +89,59 @@ pub fn strongest(
             Link::Offline => Network::Offline,
             Link::Shared => Network::Shared,
         };
-        let sandbox = Sandbox { bwrap: bwrap.clone(), view: view.entries.clone(), link: chosen, host_ports };
-        let starter = starter(&view.sandboxed_path, Some(sandbox));
+        starter.plan.sandbox =
+            Some(Sandbox { bwrap: bwrap.clone(), view: view.entries.clone(), link: chosen, host_ports });
         match starter.probe()? {
             Ok(()) => {
-                return Ok((starter, boundary(true, network, link.err().map(shared_limit).into_iter().collect())));
+                (boundary.sandboxed, boundary.network) = (true, network);
+                boundary.limits.extend(link.err().map(shared_limit));
+                return Ok(Ok(()));
             }
             Err(Failure { layer: Layer::Network, reason }) if link.is_ok() => {
                 link = Err(format!("{reason}; let this account open {TUN} (its usual mode is 0666)"));
             }
-            Err(failure) => match why_bwrap_fails(&starter, &bwrap)? {
-                Some(reason) => return unwrapped(&reason),
+            Err(failure) => match why_bwrap_fails(starter, &bwrap)? {
+                Some(lack) => return Ok(Err(lack)),
                 None => bail!("cannot build a sandbox; check sandbox.mounts and tools_dir: {}", failure.reason),
             },
         }
     }
 }
 
+fn try_cgroups(data: &DataDir, first_uid: Option<u32>) -> Result<Cgroups, Lack> {
+    let uid = first_uid.ok_or("cgroups need root; start the server as root")?;
+    Cgroups::probe(data, uid).map_err(|error| format!("{error:#}; in a container, limit the container as a whole"))
+}
+
+fn unwrapped_limits(boundary: &Boundary, lack: &str, settings: &Settings) -> Vec<String> {
+    let mut limits = vec![match (boundary.own_uid, boundary.separates_users()) {
+        (_, true) => format!(
+            "Users are kept apart by their uids and Landlock alone. They share the host's network and process list, so \
+             they can reach each other's ports and read each other's command lines: {lack}."
+        ),
+        (true, false) => format!(
+            "There is neither a sandbox nor Landlock (Linux 5.19), so there can be one account only, on the host's \
+             network: {lack}."
+        ),
+        (false, false) => {
+            format!("There is no sandbox, so there can be one account only, on the host's network: {lack}.")
+        }
+    }];
+    if boundary.separates_users() && boundary.landlock_abi < landlock::SCOPES {
+        limits.push(
+            "An instance can signal its user's runner and other instances, and reach anyone's abstract sockets: \
+             Landlock stops that from Linux 6.12."
+                .into(),
+        );
+    }
+    if settings.offline {
+        limits.push("sandbox.offline has no effect: it needs bubblewrap.".into());
+    }
+    limits
+}
+
 /// A network of the sandbox's own, or why there can be none.
-fn private_link(settings: &Settings, stage: &mut Stage) -> anyhow::Result<Result<Link, String>> {
+fn private_link(settings: &Settings, stage: &mut Stage) -> anyhow::Result<Result<Link, Lack>> {
     if settings.offline {
         return Ok(Ok(Link::Offline));
     }

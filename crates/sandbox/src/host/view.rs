@@ -29,20 +29,23 @@ const RESERVED: [&str; 5] = [at::OURS, at::HOME, at::BASE_ETC, "/proc", "/dev"];
 /// A mount may lie in one of these, but not replace it.
 const PRIVATE_DIRS: [&str; 2] = ["/etc", "/tmp"];
 
+#[derive(Default)]
 pub struct View {
     pub entries: Vec<Entry>,
     pub sandboxed_path: String,
     pub unwrapped_path: String,
+    /// The same for Landlock, which cannot move or replace anything: all of `/etc` is in it.
+    pub readable: Vec<PathBuf>,
     /// The data directory and the files with secrets, without links in their paths.
     hidden: Vec<PathBuf>,
 }
 
 impl View {
-    pub fn survey(settings: &Settings, data: &DataDir, stage: &mut Stage) -> anyhow::Result<Self> {
+    /// `bin` is where users' uids find the binary.
+    pub fn survey(settings: &Settings, data: &DataDir, bin: PathBuf, stage: &mut Stage) -> anyhow::Result<Self> {
         let mut hidden: Vec<_> = settings.hidden.iter().filter_map(|file| file.canonicalize().ok()).collect();
         hidden.push(data.0.clone());
-        let mut view =
-            Self { entries: Vec::new(), sandboxed_path: String::new(), unwrapped_path: String::new(), hidden };
+        let mut view = Self { hidden, ..Self::default() };
         view.show_system(stage)?;
 
         let tools = tools_dir(&settings.tools_dir, data).context("tools_dir")?;
@@ -59,7 +62,9 @@ impl View {
                 view.search(&mount.join("bin"), &stage.reach(&source)?.join("bin"));
             }
         }
-        view.sandboxed_path += &format!("{}:{SYSTEM_PATH}", at::BIN);
+        view.search(Path::new(at::BIN), &bin);
+        view.readable.push(bin);
+        view.sandboxed_path += SYSTEM_PATH;
         view.unwrapped_path += SYSTEM_PATH;
         Ok(view)
     }
@@ -85,6 +90,14 @@ impl View {
                 _ => self.show(&source, &place(&path), stage)?,
             }
         }
+        self.readable.retain(|path| !path.starts_with("/etc"));
+        self.readable.extend(all_but(Path::new("/etc"), &self.hidden_in(Path::new("/etc")))?);
+        // A resolver replaces its file, and a rule would stay with the old one.
+        let resolver = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|file| file.starts_with("/run"));
+        self.readable.extend(resolver.map(|file| match file.parent() {
+            Some(dir) if dir != Path::new("/run") => dir.into(),
+            _ => file,
+        }));
         Ok(())
     }
 
@@ -110,10 +123,35 @@ impl View {
         ensure!(!self.hidden.iter().any(|hidden| hidden == source), "{} holds secrets of the server", source.display());
         let reachable = stage.reach(source)?;
         self.entries.push(Entry::Bind { source: reachable.clone(), target: target.into() });
-        let within: Vec<&Path> = self.hidden.iter().filter_map(|hidden| hidden.strip_prefix(source).ok()).collect();
-        self.entries.extend(covers(&reachable, target, &within)?);
+        let within = self.hidden_in(source);
+        let (covers, readable) = (covers(&reachable, target, &within)?, all_but(&reachable, &within)?);
+        self.entries.extend(covers);
+        self.readable.extend(readable);
         Ok(())
     }
+
+    fn hidden_in(&self, tree: &Path) -> Vec<&Path> {
+        self.hidden.iter().filter_map(|hidden| hidden.strip_prefix(tree).ok()).collect()
+    }
+}
+
+/// The largest parts of a tree that hold nothing of `hidden`, which are relative. Landlock can only add.
+fn all_but(tree: &Path, hidden: &[&Path]) -> std::io::Result<Vec<PathBuf>> {
+    if hidden.is_empty() {
+        return Ok(vec![tree.into()]);
+    }
+    let mut parts = Vec::new();
+    if !hidden.contains(&Path::new("")) {
+        for entry in fs::read_dir(tree)? {
+            let entry = entry?;
+            let below: Vec<_> = hidden.iter().filter_map(|path| path.strip_prefix(entry.file_name()).ok()).collect();
+            // A rule would open what the link leads to.
+            if !entry.file_type()?.is_symlink() {
+                parts.extend(all_but(&entry.path(), &below)?);
+            }
+        }
+    }
+    Ok(parts)
 }
 
 /// Entries that take `hidden`, which are relative, out of a tree.
@@ -226,6 +264,8 @@ mod tests {
             fs::write(source.join(file), "").unwrap();
         }
         let hidden = ["etc/data/key.pem", "etc/data", "etc/config.yaml"].map(Path::new);
+        std::os::unix::fs::symlink("etc", source.join("alias")).unwrap();
+        assert_eq!(all_but(source, &hidden).unwrap(), [source.join("etc/other")]);
         assert_eq!(
             covers(source, Path::new("/usr"), &hidden).unwrap(),
             [

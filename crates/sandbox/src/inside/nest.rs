@@ -1,4 +1,5 @@
 //! The sandbox of one instance, inside its user's. It adds processes, devices and an `/etc` of the instance's own.
+//! Without bubblewrap it is a reaper and a Landlock domain.
 
 use std::{
     collections::BTreeMap,
@@ -8,7 +9,10 @@ use std::{
 
 use anyhow::ensure;
 
-use super::{Boot, stages};
+use super::{
+    Boot,
+    stages::{self, Wrapper},
+};
 use crate::plan::at;
 
 pub struct Nest {
@@ -29,10 +33,12 @@ pub struct Nested {
 impl Boot {
     /// Wraps a command. It leads its own session on the PTY, its exit code passes through, and all that it started
     /// ends with it.
-    pub fn nest(&self, nest: Nest) -> anyhow::Result<Nested> {
+    pub fn nest(&self, mut nest: Nest) -> anyhow::Result<Nested> {
         let Some(bwrap) = &self.bwrap else {
             ensure!(nest.read_only.is_empty(), "this agent's gate needs a sandbox; ask the admin to set up bubblewrap");
-            return Ok(Nested { argv: nest.argv, env: nest.env });
+            nest.env.extend(self.temp_dir.iter().map(|dir| ("TMPDIR".into(), dir.to_string_lossy().into_owned())));
+            nest.env.insert("AGENTWIRE_PATH".into(), self.path.clone());
+            return stages::chain(&self.program, Wrapper::Reaper(self.domain.clone()), nest.argv, nest.env);
         };
         let words = |line: String| line.split(' ').map(OsString::from).collect::<Vec<_>>();
         let mut wrapper = vec![bwrap.into()];
@@ -54,7 +60,7 @@ impl Boot {
         }
         wrapper.extend(words("--remount-ro /etc --chdir".into()));
         wrapper.push(nest.cwd.into());
-        Ok(stages::chain(wrapper, nest.argv, nest.env))
+        stages::chain(&self.program, Wrapper::Bubblewrap(wrapper), nest.argv, nest.env)
     }
 }
 

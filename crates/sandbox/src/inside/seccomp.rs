@@ -1,56 +1,133 @@
-//! Refuses the few system calls that namespaces do not contain: typing into a terminal, and the kernel's keyrings,
-//! which processes of one uid share.
+//! Refuses the system calls that neither namespaces nor Landlock contain.
 
-use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
+use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
 
 /// A system call interface. A process can use its machine's 32-bit one too, so each needs its own numbers.
 struct Interface {
     audit_arch: u32,
+    /// Added to each number.
+    base: u32,
     ioctl: u32,
     /// `request_key` and `keyctl` follow it everywhere.
     add_key: u32,
+    /// `bpf`, `perf_event_open` and `userfaultfd`.
+    exotic: [u32; 3],
+    truncate: &'static [u32],
+    open: Option<u32>,
+    openat: u32,
 }
 
-const X32: u32 = 0x4000_0000;
-const INTERFACES: [Interface; 6] = [
-    Interface { audit_arch: 0xC000_003E, ioctl: 16, add_key: 248 }, // x86-64
-    Interface { audit_arch: 0xC000_003E, ioctl: X32 | 514, add_key: X32 | 248 }, // x32
-    Interface { audit_arch: 0x4000_0003, ioctl: 54, add_key: 286 }, // i386
-    Interface { audit_arch: 0xC000_00B7, ioctl: 29, add_key: 217 }, // AArch64
-    Interface { audit_arch: 0x4000_0028, ioctl: 54, add_key: 309 }, // Arm
-    Interface { audit_arch: 0xC000_00F3, ioctl: 29, add_key: 217 }, // RISC-V 64
-];
+const X86_64: Interface = Interface {
+    audit_arch: 0xC000_003E,
+    base: 0,
+    ioctl: 16,
+    add_key: 248,
+    exotic: [321, 298, 323],
+    truncate: &[76],
+    open: Some(2),
+    openat: 257,
+};
+const X32: Interface = Interface { base: 0x4000_0000, ioctl: 514, ..X86_64 };
+const I386: Interface = Interface {
+    audit_arch: 0x4000_0003,
+    base: 0,
+    ioctl: 54,
+    add_key: 286,
+    exotic: [357, 336, 374],
+    truncate: &[92, 193],
+    open: Some(5),
+    openat: 295,
+};
+const ARM: Interface =
+    Interface { audit_arch: 0x4000_0028, add_key: 309, exotic: [386, 364, 388], openat: 322, ..I386 };
+const AARCH64: Interface = Interface {
+    audit_arch: 0xC000_00B7,
+    base: 0,
+    ioctl: 29,
+    add_key: 217,
+    exotic: [280, 241, 282],
+    truncate: &[45],
+    open: None,
+    openat: 56,
+};
+const RISCV64: Interface = Interface { audit_arch: 0xC000_00F3, ..AARCH64 };
+const INTERFACES: [Interface; 6] = [X86_64, X32, I386, ARM, AARCH64, RISCV64];
 
-/// Offsets in `seccomp_data`. The kernel reads only the low half of an ioctl's request.
+/// Newer calls have one number everywhere.
+const IO_URING_SETUP: u32 = 425;
+const OPENAT2: u32 = 437;
+
+/// Offsets in `seccomp_data`. The kernel reads only the low half of the arguments that are checked here.
 const NUMBER: u32 = 0;
 const ARCH: u32 = 4;
-const REQUEST: u32 = 24;
+const SECOND_ARGUMENT: u32 = 24;
+const THIRD_ARGUMENT: u32 = 32;
 
+/// Holds if the bits of `mask` at `offset` are `value`.
+#[derive(Clone, Copy)]
+struct Test {
+    offset: u32,
+    mask: u32,
+    value: u32,
+}
+
+/// For every user: typing into a terminal, the keyrings that processes of one uid share, and the parts of the kernel
+/// that exploits favour. io_uring would also get round any filter.
 pub fn install() -> std::io::Result<()> {
-    let mut filter = Vec::new();
-    for Interface { audit_arch, ioctl, add_key } in INTERFACES {
-        for request in [libc::TIOCSTI, libc::TIOCLINUX] {
-            filter.extend(refuse(&[(ARCH, audit_arch), (NUMBER, ioctl), (REQUEST, request as u32)], libc::EPERM));
+    install_rules(|interface| {
+        let typing = [libc::TIOCSTI, libc::TIOCLINUX]
+            .map(|request| interface.refuse(interface.ioctl, Some(is(SECOND_ARGUMENT, request as u32)), libc::EPERM));
+        let absent = (interface.add_key..interface.add_key + 3).chain(interface.exotic).chain([IO_URING_SETUP]);
+        // Programs carry on as they do on a kernel without them.
+        typing.into_iter().chain(absent.map(|call| interface.refuse(call, None, libc::ENOSYS))).flatten().collect()
+    })
+}
+
+/// Leaves one way to empty a file: opening it for writing, which every version of Landlock checks.
+pub fn guard_truncation() -> std::io::Result<()> {
+    install_rules(|interface| {
+        let mut rules = Vec::new();
+        for &call in interface.truncate {
+            rules.extend(interface.refuse(call, None, libc::EACCES));
         }
-        for number in add_key..add_key + 3 {
-            // Programs carry on as they do on a kernel without keyrings.
-            filter.extend(refuse(&[(ARCH, audit_arch), (NUMBER, number)], libc::ENOSYS));
+        let opens = interface.open.map(|open| (open, SECOND_ARGUMENT));
+        for (call, offset) in opens.into_iter().chain([(interface.openat, THIRD_ARGUMENT)]) {
+            // With both bits set, a file is opened for neither reading nor writing.
+            for mode in [libc::O_RDONLY, libc::O_WRONLY | libc::O_RDWR] {
+                let mask = (libc::O_TRUNC | libc::O_WRONLY | libc::O_RDWR) as u32;
+                let flags = Test { offset, mask, value: (libc::O_TRUNC | mode) as u32 };
+                rules.extend(interface.refuse(call, Some(flags), libc::EACCES));
+            }
         }
-    }
+        // Its flags lie in memory, where a filter cannot look.
+        rules.extend(interface.refuse(OPENAT2, None, libc::ENOSYS));
+        rules
+    })
+}
+
+fn install_rules(rules: impl Fn(&Interface) -> Vec<sock_filter>) -> std::io::Result<()> {
+    let mut filter: Vec<_> = INTERFACES.iter().flat_map(rules).collect();
     filter.push(instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0));
     crate::os::install_seccomp(&mut filter)
 }
 
-/// Fails the call with `errno` if every field has its value, and otherwise goes on to the next rule.
-fn refuse(fields: &[(u32, u32)], errno: i32) -> Vec<sock_filter> {
-    let mut rule = Vec::new();
-    for (index, &(offset, value)) in fields.iter().enumerate() {
-        let rest_of_rule = 2 * (fields.len() - index) - 1;
-        rule.push(instruction(BPF_LD | BPF_W | BPF_ABS, offset, 0));
-        rule.push(instruction(BPF_JMP | BPF_JEQ | BPF_K, value, rest_of_rule as u8));
+impl Interface {
+    /// Fails the call with `errno` if `argument` holds, and otherwise goes on to the next rule.
+    fn refuse(&self, call: u32, argument: Option<Test>, errno: i32) -> Vec<sock_filter> {
+        let tests = [is(ARCH, self.audit_arch), is(NUMBER, self.base | call)].into_iter().chain(argument);
+        let refusal = vec![instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | errno as u32, 0)];
+        tests.rev().fold(refusal, |rest, Test { offset, mask, value }| {
+            let mut rule = vec![instruction(BPF_LD | BPF_W | BPF_ABS, offset, 0)];
+            rule.extend((mask != u32::MAX).then(|| instruction(BPF_ALU | BPF_AND | BPF_K, mask, 0)));
+            rule.push(instruction(BPF_JMP | BPF_JEQ | BPF_K, value, rest.len() as u8));
+            rule.extend(rest);
+            rule
+        })
     }
-    rule.push(instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | errno as u32, 0));
-    rule
+}
+
+fn is(offset: u32, value: u32) -> Test {
+    Test { offset, mask: u32::MAX, value }
 }
 
 fn instruction(code: u32, operand: u32, skip_if_false: u8) -> sock_filter {

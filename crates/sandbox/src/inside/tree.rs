@@ -8,11 +8,14 @@ use nix::{
 };
 use tokio::time::timeout;
 
-use super::Boot;
-use crate::os;
+use super::{Boot, reaper};
+use crate::{family, os};
+
+/// A reaper needs milliseconds, unless its instance keeps stopping it.
+const REAPER_PATIENCE: Duration = Duration::from_secs(5);
 
 /// The processes of one instance. In a sandbox the PTY's child is bubblewrap, its child is the namespace's init, and
-/// the first child of that is the command.
+/// the first child of that is the command. Otherwise it is the reaper, whose first child is the command.
 pub struct Tree {
     /// `None` if it had ended before anyone looked.
     root: Option<Process>,
@@ -33,14 +36,13 @@ impl Boot {
     /// The process of the command itself, once it has started below `pid`.
     pub fn command_of(&self, pid: u32) -> Option<u32> {
         let root = Pid::from_raw(pid.try_into().ok()?);
-        if self.sandboxed { first_child(first_child(root)?)?.as_raw().try_into().ok() } else { Some(pid) }
+        let parent = if self.sandboxed { first_child(root)? } else { root };
+        first_child(parent)?.as_raw().try_into().ok()
     }
 }
 
 impl Tree {
     /// Asks the command to end, kills everything after `grace`, and returns once it is all gone.
-    ///
-    /// Without a sandbox this reaches only the command's process group.
     pub async fn end(&self, grace: Duration) {
         let Some(root) = &self.root else { return };
         // Each signal fails only if its process has ended, which is the aim.
@@ -48,15 +50,18 @@ impl Tree {
             return;
         }
         let mut init = if self.sandboxed { root.first_child() } else { None };
-        let command =
-            if self.sandboxed { init.as_ref().and_then(|init| first_child(init.pid)) } else { Some(root.pid) };
-        if let Some(group) = command
+        let parent = if self.sandboxed { init.as_ref() } else { Some(root) };
+        if let Some(group) = parent.and_then(|parent| first_child(parent.pid))
             && [Signal::SIGHUP, Signal::SIGTERM, Signal::SIGCONT].iter().all(|&signal| killpg(group, signal).is_ok())
         {
             let _ = timeout(grace, root.ended()).await;
         }
-        if !self.sandboxed {
-            let _ = killpg(root.pid, Signal::SIGKILL);
+        if root.is_running() && !self.sandboxed {
+            let _ = kill(root.pid, reaper::END).and(kill(root.pid, Signal::SIGCONT));
+            if timeout(REAPER_PATIENCE, root.ended()).await.is_err() {
+                // The keeper kills what falls to it.
+                let _ = kill(root.pid, Signal::SIGKILL);
+            }
         } else if root.is_running() {
             // An init that is still setting up would outlive bubblewrap. Stopped, bubblewrap cannot make one unseen.
             let _ = kill(root.pid, Signal::SIGSTOP);
@@ -99,6 +104,5 @@ impl Process {
 }
 
 fn first_child(pid: Pid) -> Option<Pid> {
-    let children = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).ok()?;
-    children.split_whitespace().next()?.parse().ok().map(Pid::from_raw)
+    family::children(pid).into_iter().next()
 }

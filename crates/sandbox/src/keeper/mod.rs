@@ -5,6 +5,7 @@ mod bwrap;
 mod etc;
 mod log;
 mod network;
+pub(crate) mod routes;
 
 use std::{
     fs,
@@ -17,9 +18,13 @@ use std::{
 };
 
 use anyhow::Context;
-use nix::sys::{
-    prctl,
-    stat::{Mode, umask},
+use nix::{
+    sys::{
+        prctl,
+        stat::{Mode, umask},
+        wait::waitpid,
+    },
+    unistd::Pid,
 };
 use serde::de::IgnoredAny;
 
@@ -27,8 +32,8 @@ use self::log::Log;
 pub use self::log::one_line;
 use crate::{
     channel::Channel,
-    os,
-    plan::{Failure, Handover, Identity, Job, Link, Outcome, Sandbox, at},
+    family, os,
+    plan::{Duty, Failure, Handover, Identity, Job, Link, Outcome, Sandbox, at},
 };
 
 /// Shorter than the server's wait, so that the server hears the reason.
@@ -36,6 +41,9 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(25);
 /// In the keeper's directory.
 const STATE_DIR: &str = "state";
 const PORTS_DIR: &str = "ports";
+/// A sandbox has these two in memory.
+const RUN_DIR: &str = "run";
+const TEMP_DIR: &str = "tmp";
 
 /// `agentwire keeper`.
 pub fn keeper_main() -> anyhow::Result<()> {
@@ -56,7 +64,10 @@ pub fn keeper_main() -> anyhow::Result<()> {
     // If the server has just died, the next one will find the runner.
     let _ = server.send(&Outcome::Ok(()), None);
     drop(server);
-    let status = keeper.runner.wait()?;
+    let status = match job.plan.sandbox {
+        Some(_) => keeper.runner.wait()?.to_string(),
+        None => format!("exit status: {}", keeper.reap()?),
+    };
     keeper.log.drain();
     tracing::info!("the runner ended: {status}");
     Ok(())
@@ -65,8 +76,6 @@ pub fn keeper_main() -> anyhow::Result<()> {
 struct Keeper {
     runner: Child,
     log: Arc<Log>,
-    /// Without a sandbox, the runner's sockets need a short path on the host.
-    run_dir: Option<tempfile::TempDir>,
 }
 
 impl Keeper {
@@ -91,26 +100,32 @@ impl Keeper {
         fs::create_dir_all(STATE_DIR)?;
         fs::create_dir_all(PORTS_DIR)?;
 
-        let (mut command, _generated_files, run_dir) = match &job.plan.sandbox {
-            Some(sandbox) => bwrap::command(job, sandbox).map(|(command, files)| (command, files, None))?,
-            None => (Command::new(&job.plan.program), Vec::new(), Some(private_temp_dir()?)),
+        let (mut command, _generated_files) = match &job.plan.sandbox {
+            Some(sandbox) => bwrap::command(job, sandbox)?,
+            None => (unwrapped_command(job)?, Vec::new()),
         };
         let (runner, runners_end) = Channel::pair()?;
         runner.set_timeout(STEP_TIMEOUT)?;
-        command.args(if job.probe { &["nest", "probe"][..] } else { &["runner"] });
+        command.args(match job.duty {
+            Duty::Runner => &["runner"][..],
+            Duty::Probe => &["nest", "probe"],
+            Duty::Trial => &["nest", "trial"],
+        });
         command.env_clear().stdin(runners_end).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        Ok((Self { runner: child, log, run_dir }, runner, output))
+        Ok((Self { runner: child, log }, runner, output))
     }
 
     fn boot(&self, job: &Job, server: &Channel, runner: &Channel, output: PipeWriter) -> Result<(), Failure> {
         let (identity, listener) = server.receive_with_descriptor::<Identity>()?;
         let (IgnoredAny, namespace) = runner.receive_with_descriptor().context("the sandbox did not come up")?;
+        let (IgnoredAny, socket) = runner.receive_with_descriptor()?;
         if let Some(Sandbox { link: Link::Private { slirp4netns }, .. }) = &job.plan.sandbox {
+            routes::block_metadata(socket.as_fd())?;
             network::connect_outbound(slirp4netns, namespace, output)?;
         }
-        let handover = self.handover(job, identity);
-        if !job.probe {
+        let handover = handover(job, identity);
+        if job.duty != Duty::Probe {
             network::serve_host_ports(Path::new(PORTS_DIR), &handover.host_ports)?;
         }
         runner.send(&handover, Some(listener.as_fd()))?;
@@ -119,24 +134,48 @@ impl Keeper {
         Ok(())
     }
 
-    fn handover(&self, job: &Job, identity: Identity) -> Handover {
-        let sandbox = job.plan.sandbox.as_ref();
-        let either = |inside: &str, outside: &Path| PathBuf::from(sandbox.map_or(outside, |_| Path::new(inside)));
-        Handover {
-            identity,
-            path: job.plan.path.clone(),
-            bwrap: sandbox.map(|sandbox| sandbox.bwrap.clone()),
-            program: either(at::PROGRAM, &job.plan.program),
-            home: either(at::HOME, &job.home),
-            state_dir: either(at::STATE, &job.dir.join(STATE_DIR)),
-            run_dir: self.run_dir.as_ref().map_or(at::RUN.into(), |dir| dir.path().into()),
-            relay_dir: either(at::RELAY, &job.plan.relay_dir),
-            host_ports: sandbox.map(|sandbox| sandbox.host_ports.clone()).unwrap_or_default(),
+    /// Without a pid namespace, the keeper ends what the runner leaves, and what a killed reaper does.
+    fn reap(&self) -> anyhow::Result<i32> {
+        let runner = Pid::from_raw(self.runner.id().try_into()?);
+        loop {
+            let code = family::exit_code(waitpid(None, None)?, runner);
+            family::kill_children(code.is_none().then_some(runner));
+            if let Some(code) = code {
+                return Ok(code);
+            }
         }
     }
 }
 
-fn private_temp_dir() -> std::io::Result<tempfile::TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new().prefix("agentwire-").permissions(private).tempdir()
+fn unwrapped_command(job: &Job) -> anyhow::Result<Command> {
+    prctl::set_child_subreaper(true)?;
+    for dir in [RUN_DIR, TEMP_DIR] {
+        // What a user has made hard to remove stays, and harms only them.
+        let _ = fs::remove_dir_all(dir);
+        fs::create_dir_all(dir)?;
+    }
+    let mut command = Command::new(&job.plan.program);
+    command.current_dir("/");
+    Ok(command)
+}
+
+fn handover(job: &Job, identity: Identity) -> Handover {
+    let sandbox = job.plan.sandbox.as_ref();
+    let either = |inside: &str, outside: &Path| PathBuf::from(sandbox.map_or(outside, |_| Path::new(inside)));
+    Handover {
+        identity,
+        path: job.plan.path.clone(),
+        bwrap: sandbox.map(|sandbox| sandbox.bwrap.clone()),
+        program: either(at::PROGRAM, &job.plan.program),
+        home: either(at::HOME, &job.home),
+        state_dir: either(at::STATE, &job.dir.join(STATE_DIR)),
+        run_dir: either(at::RUN, &job.dir.join(RUN_DIR)),
+        relay_dir: either(at::RELAY, &job.plan.relay_dir),
+        temp_dir: sandbox.is_none().then(|| job.dir.join(TEMP_DIR)),
+        host_ports: sandbox.map(|sandbox| sandbox.host_ports.clone()).unwrap_or_default(),
+        own_uid: job.plan.own_uid,
+        shares_network: sandbox.is_none_or(|sandbox| matches!(sandbox.link, Link::Shared)),
+        landlock_abi: job.plan.landlock_abi,
+        readable: job.plan.readable.clone(),
+    }
 }

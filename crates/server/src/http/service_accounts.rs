@@ -1,8 +1,8 @@
 //! Service accounts. Their tokens and secrets go through the handlers that serve a person's own.
 
 use agentwire_protocol::api::{
-    ApiToken, Approvers, CreatedToken, GitProfile, NewGitToken, NewServiceAccount, NewToken, Page,
-    ServiceAccount, Variable, VariableValue,
+    ApiToken, Approvers, CreatedToken, GitProfile, NewGitToken, NewServiceAccount, NewToken, Page, ServiceAccount,
+    Variable, VariableValue,
 };
 use axum::{extract::State, http::StatusCode};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -47,9 +47,7 @@ async fn list_service_accounts(
     by: Authorized<Administer>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ServiceAccount>>> {
-    service_accounts::list(app.db(), &by, &paging.window()?)
-        .await
-        .map(Json)
+    service_accounts::list(app.db(), &by, &paging.window()?).await.map(Json)
 }
 
 /// Create a service account
@@ -62,31 +60,17 @@ async fn create_service_account(
     by: Authorized<ManageTeam>,
     Creating(NewServiceAccount { name, approver_ids }, idempotency): Creating<NewServiceAccount>,
 ) -> Result<(StatusCode, Json<ServiceAccount>)> {
-    let is_plain = name
-        .bytes()
-        .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
+    let is_plain = name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
     if !is_plain || name.starts_with('-') || !(1..=MAX_NAME_BYTES).contains(&name.len()) {
-        let rule = format!(
-            "1 to {MAX_NAME_BYTES} lower-case letters, digits and dashes, and not start with a dash"
-        );
+        let rule = format!("1 to {MAX_NAME_BYTES} lower-case letters, digits and dashes, and not start with a dash");
         return Err(Error::invalid(format!("name must have {rule}.")));
     }
     check_approvers(&approver_ids)?;
     if !app.boundary.separates_users() {
         return Err(app.one_account_only());
     }
-    let id = service_accounts::create(
-        app.db(),
-        &by,
-        idempotency.attempt(&by).as_ref(),
-        &name,
-        &approver_ids,
-    )
-    .await?;
-    Ok((
-        StatusCode::CREATED,
-        Json(service_accounts::find(app.db(), id).await?),
-    ))
+    let id = service_accounts::create(app.db(), &by, idempotency.attempt(&by).as_ref(), &name, &approver_ids).await?;
+    Ok((StatusCode::CREATED, Json(service_accounts::find(app.db(), id).await?)))
 }
 
 /// Replace the people who approve for a service account
@@ -106,9 +90,7 @@ async fn set_service_approvers(
 
 fn check_approvers(ids: &[Uuid]) -> Result<()> {
     if !(1..=MAX_APPROVERS).contains(&ids.len()) {
-        return Err(Error::invalid(format!(
-            "approver_ids must name 1 to {MAX_APPROVERS} people."
-        )));
+        return Err(Error::invalid(format!("approver_ids must name 1 to {MAX_APPROVERS} people.")));
     }
     Ok(())
 }
@@ -133,14 +115,8 @@ async fn create_service_token(
     ForService(by): ForService,
     new: Creating<NewToken>,
 ) -> Result<(StatusCode, Json<CreatedToken>)> {
-    if service_accounts::find(app.db(), by.user_id())
-        .await?
-        .disabled
-    {
-        return Err(Error::new(
-            Code::Conflict,
-            "This service account is disabled. Enable it first.",
-        ));
+    if service_accounts::find(app.db(), by.user_id()).await?.disabled {
+        return Err(Error::new(Code::Conflict, "This service account is disabled. Enable it first."));
     }
     tokens::create_token(app, by, new).await
 }
@@ -195,10 +171,7 @@ async fn remove_service_variable(
 /// A service account's git identity, public SSH key and stored tokens
 #[utoipa::path(get, path = "/api/service-accounts/{id}/git", tag = "service accounts", params(("id" = Uuid, Path)),
     responses((status = 200, description = "The profile", body = GitProfile)))]
-async fn get_service_git_profile(
-    app: State<App>,
-    ForService(by): ForService,
-) -> Result<Json<GitProfile>> {
+async fn get_service_git_profile(app: State<App>, ForService(by): ForService) -> Result<Json<GitProfile>> {
     git_profile::get_git_profile(app, by).await
 }
 

@@ -48,6 +48,10 @@ impl Dialer {
         sockets.filter_map(|socket| socket.file_name().to_str()?.parse().ok()).collect()
     }
 
+    pub(super) fn known_users(&self) -> Vec<Uuid> {
+        Self::users(&self.dir)
+    }
+
     pub async fn is_listening(&self, user: Uuid) -> bool {
         UnixStream::connect(self.socket(user)).await.is_ok()
     }

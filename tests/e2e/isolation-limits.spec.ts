@@ -1,0 +1,90 @@
+// Limits on memory and processes, and the link-local addresses that a private network cannot reach.
+import { expect, ok, type Schemas, type Server, test, type User } from "../harness/index.ts";
+import {
+  expectWalledOff,
+  fetchUrl,
+  LINK_LOCAL,
+  OUTSIDE,
+  onHost,
+  outputOf,
+  outsideWorld,
+  ownCgroups,
+} from "./isolation/machine.ts";
+import { ROWS } from "./isolation/rows.ts";
+
+const fill = (megabytes: number) => `dd if=/dev/zero of=/dev/null bs=${megabytes}M count=1 status=none`;
+/** Starts processes until it is refused, or has 100, and prints how many. They last `seconds`. */
+const spawnUpTo100 = (seconds: number) =>
+  `perl -e 'for (; $n < 100; $n++) { defined($child = fork) or last; exec "sleep", ${seconds} unless $child; push @all, $child }
+    print $n; ${seconds > 100 ? "" : "kill 9, @all; 1 while wait > 0"}'`;
+
+async function limit(server: Server, body: Schemas["Limits"], user?: User): Promise<void> {
+  const { api } = await server.admin();
+  const params = { path: { id: user?.id ?? "" } };
+  await ok(user ? api.PUT("/api/users/{id}/limits", { params, body }) : api.PUT("/api/team/limits", { body }));
+}
+
+test("limits hold running and new users, each for themselves, and leave no cgroup", async ({ startServer }) => {
+  const server = await startServer();
+  const [a, b] = [await server.createUser(), await server.createUser()];
+  const early = await a.shell();
+  expect(await outputOf(early.run(`${fill(300)} && ${spawnUpTo100(60)}`))).toBe("100");
+  expect(ownCgroups(server)).toEqual([]);
+
+  await limit(server, { memory_mb: 256, processes: 64 });
+  const late = await b.shell();
+  for (const shell of [early, late]) {
+    expect((await shell.run(fill(300))).code).toBe(137);
+    await outputOf(shell.run(fill(100)));
+    expect(Number(await outputOf(shell.run(spawnUpTo100(60))))).toBeLessThan(64);
+  }
+
+  await test.step("one who has used them up holds up nobody else, and can still be stopped", async () => {
+    early.terminal.type(
+      `${spawnUpTo100(1000).replace("\n", " ").replace(/'$/, "; $| = 1; print uc qq(full); sleep'")}\r`,
+    );
+    await early.terminal.waitForText(/\dFULL/);
+    expect(Number(await outputOf(late.run(spawnUpTo100(60))))).toBeGreaterThan(32);
+    expect(await a.act(early.instance.id, "stop")).toMatchObject({ status: "stopped" });
+    await outputOf((await a.shell()).run("true"));
+  });
+
+  await limit(server, { memory_mb: 512 }, b);
+  await outputOf(late.run(fill(300)));
+  await limit(server, {});
+  await limit(server, {}, b);
+  expect(ownCgroups(server)).toEqual([]);
+  expect(await outputOf(late.run(spawnUpTo100(60)))).toBe("100");
+
+  await limit(server, { processes: 64 });
+  expect(ownCgroups(server)).not.toEqual([]);
+  expect((await server.run(["shutdown"])).code).toBe(0);
+  expect(ownCgroups(server)).toEqual([]);
+});
+
+for (const row of ["root", "an ordinary user"] as const) {
+  test(`link-local addresses are out of reach for good, on a host with no route out (${row})`, async ({
+    startServer,
+  }) => {
+    expect(await outputOf(onHost("ip route show default"))).toBe("");
+    const shell = await (await (await startServer(ROWS[row]())).admin()).shell();
+    const world = await outsideWorld();
+    try {
+      expect(await outputOf(shell.run(fetchUrl(OUTSIDE.address)))).toBe(OUTSIDE.greeting);
+      for (const address of [LINK_LOCAL, `[::ffff:${LINK_LOCAL}]`]) {
+        await expectWalledOff(shell, fetchUrl(`'http://${address}'`), /Failed to connect/);
+      }
+      // A socket that is bound to the device passes over the route, and then finds nobody there.
+      await outputOf(shell.run(fetchUrl(`--interface tap0 ${OUTSIDE.address}`)));
+      expect((await shell.run(fetchUrl(`--interface tap0 --connect-timeout 1 ${LINK_LOCAL}`))).code).not.toBe(0);
+
+      for (const undo of ["route del 169.254.0.0/16", `route add ${LINK_LOCAL} via 10.0.2.2`]) {
+        for (const as of ["", "unshare -Ur"]) {
+          expect((await shell.run(`${as} ip ${undo}`)).output).toMatch(/Operation not permitted/);
+        }
+      }
+    } finally {
+      await world.close();
+    }
+  });
+}
