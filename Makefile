@@ -4,8 +4,11 @@ NODE_MODULES := node_modules/.package-lock.json
 TEST_AGENTS := tests/agents/node_modules/.package-lock.json
 PORTAL := web/dist/index.html
 PORTAL_SOURCES := $(shell find web -name dist -prune -o -name node_modules -prune -o -type f -print)
+# Each run of scripts/e2e has namespaces of its own, so several can go on at once.
+SHARDS := 1 2 3
+SIDE_BY_SIDE = $(MAKE) --jobs=$(shell nproc) --keep-going --output-sync --no-print-directory
 
-.PHONY: screenshots run demo test test-agents lint bench debug release setup
+.PHONY: run demo screenshots test test-agents test-units test-gates lint bench debug release setup
 
 run: release
 	target/release/agentwire agents install claude
@@ -20,14 +23,31 @@ screenshots: debug $(TEST_AGENTS)
 
 test: debug $(TEST_AGENTS)
 	@scripts/setup test
-	cargo test --locked --workspace
-	npm test --workspace web
-	scripts/e2e --project=e2e --project=browser
-	scripts/e2e --project=conformance --grep @quick
+	cargo test --locked --workspace --no-run
+	@$(SIDE_BY_SIDE) $(SHARDS:%=test-browser-%) $(SHARDS:%=test-e2e-%) test-gates test-units
 
 test-agents: debug $(TEST_AGENTS)
 	@scripts/setup test
-	scripts/e2e --project=conformance
+	@$(SIDE_BY_SIDE) $(SHARDS:%=test-conformance-%) $(SHARDS:%=test-long-%)
+
+test-units:
+	cargo test --locked --workspace
+	npm test --workspace web
+
+test-gates:
+	scripts/e2e --project=conformance --grep @quick
+
+test-browser-%:
+	scripts/e2e --project=browser --grep-invert @long --shard=$*/$(words $(SHARDS))
+
+test-e2e-%:
+	scripts/e2e --project=e2e --grep-invert @long --shard=$*/$(words $(SHARDS))
+
+test-conformance-%:
+	scripts/e2e --project=conformance --fully-parallel --shard=$*/$(words $(SHARDS))
+
+test-long-%:
+	scripts/e2e --project=e2e --project=browser --grep @long --shard=$*/$(words $(SHARDS))
 
 lint: $(PORTAL)
 	@scripts/setup lint
@@ -36,7 +56,7 @@ lint: $(PORTAL)
 	npx biome ci --error-on-warnings
 	npx tsc --project web
 	npx tsc --project tests
-	shellcheck scripts/* .ci/run tests/bench/run
+	shellcheck scripts/* examples/*.sh .ci/run tests/bench/run
 	scripts/sqlx-prepare --check
 
 bench: release
