@@ -29,6 +29,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Client(agentwire_client::commands::Command),
+    #[command(flatten)]
+    Laptop(agentwire_laptop::Command),
     #[cfg(target_os = "linux")]
     #[command(flatten)]
     Host(cli::Command),
@@ -39,6 +41,7 @@ fn main() -> ExitCode {
     let out = Out { json };
     let done = match command {
         Command::Client(command) => block_on(command.run(out)),
+        Command::Laptop(command) => block_on(command.run(out)),
         #[cfg(target_os = "linux")]
         Command::Host(command) => command.run(out),
     };

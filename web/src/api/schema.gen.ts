@@ -3412,15 +3412,14 @@ export interface components {
                 instances: number;
                 /** @description Those that apply. */
                 limits: components["schemas"]["Limits"];
-                /**
-                 * Format: double
-                 * @description Responses of a model that has no price are not in it.
-                 */
+                /** Format: double */
                 monthly_spend_usd: number;
                 /** Format: double */
                 monthly_work_seconds: number;
                 /** @description Those that an admin has set for this user alone. */
                 own_limits: components["schemas"]["Limits"];
+                /** @description Those used this month that have no price, and so count against no spend cap. */
+                unpriced_models: string[];
                 user: components["schemas"]["Person"];
             }[];
             /** @description Pass it as `cursor` for the next page. Null on the last page. */
@@ -3776,15 +3775,14 @@ export interface components {
             instances: number;
             /** @description Those that apply. */
             limits: components["schemas"]["Limits"];
-            /**
-             * Format: double
-             * @description Responses of a model that has no price are not in it.
-             */
+            /** Format: double */
             monthly_spend_usd: number;
             /** Format: double */
             monthly_work_seconds: number;
             /** @description Those that an admin has set for this user alone. */
             own_limits: components["schemas"]["Limits"];
+            /** @description Those used this month that have no price, and so count against no spend cap. */
+            unpriced_models: string[];
             user: components["schemas"]["Person"];
         };
         Registration: components["schemas"]["Instance"] & {

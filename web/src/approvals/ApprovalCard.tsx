@@ -5,6 +5,7 @@ import { useMe } from "../account/session";
 import type { PermissionRequest } from "../api/types";
 import { useNow } from "../lib/clock";
 import { formatCountdown } from "../lib/format";
+import { useLive } from "../live/store";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { describeDetails, headline } from "./describe";
@@ -16,6 +17,7 @@ const SOURCES: Record<PermissionRequest["source"], string> = {
   gate: "Gate: the agent’s real call, held for you",
   api: "API: only the caller’s word for what it will do",
 };
+const SELF_REPORTED = "Self-reported: the agent runs on another machine, and this is that machine’s word";
 
 interface ApprovalCardProps {
   request: PermissionRequest;
@@ -71,6 +73,7 @@ export function ApprovalCard({ request, lead, children }: ApprovalCardProps) {
 function Origin({ request }: { request: PermissionRequest }) {
   const { asked, owner, instance_id, instance_name, project, branch, cwd, source } = request;
   const isOwner = useMe().data?.id === owner.id;
+  const isShared = useLive((state) => state?.instances.some(({ id }) => id === instance_id));
   const mono = (text: string | null) =>
     text && (
       <span className="mono">
@@ -85,11 +88,15 @@ function Origin({ request }: { request: PermissionRequest }) {
     ),
     Owner: owner.name,
     Instance:
-      isOwner && instance_name ? <Link href={`/instances/${instance_id}`}>{instance_name}</Link> : instance_name,
+      (isOwner || isShared) && instance_name ? (
+        <Link href={`/instances/${instance_id}`}>{instance_name}</Link>
+      ) : (
+        instance_name
+      ),
     Project: project?.name,
     Branch: mono(branch),
     Directory: mono(cwd),
-    Source: SOURCES[source],
+    Source: request.self_reported ? SELF_REPORTED : SOURCES[source],
   };
   return (
     <dl className="card-origin">

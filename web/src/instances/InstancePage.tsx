@@ -5,9 +5,10 @@ import { flushSync } from "react-dom";
 import { Link } from "wouter";
 import { LoginBar } from "../agents/LoginBar";
 import { api, byId } from "../api/client";
-import { unwrap } from "../api/problem";
+import { isRefusal, unwrap } from "../api/problem";
 import type { Instance } from "../api/types";
 import { hasTouchScreen } from "../lib/device";
+import { capNote } from "../limits/caps";
 import { instanceKey, useLive } from "../live/store";
 import { useTitle } from "../live/useTitle";
 import { may } from "../sharing/rights";
@@ -15,7 +16,7 @@ import { useShortcuts } from "../shortcuts/useShortcuts";
 import { Icon } from "../ui/Icon";
 import { Notice, ServerText } from "../ui/Notice";
 import { Blank, Loaded } from "../ui/States";
-import { AgentBadge, ConditionBadge, CostBadge, GateBadge } from "./badges";
+import { AgentBadge, ConditionBadge, CostBadge, GateBadge, SelfReportedBadge } from "./badges";
 import { hasTerminal, takesInput } from "./condition";
 import { InstanceActions } from "./InstanceActions";
 import { LazyTerminal } from "./LazyTerminal";
@@ -33,7 +34,8 @@ export default function InstancePage({ id }: { id: string }) {
     enabled: !streamed,
     gcTime: 0,
   });
-  const instance = streamed ?? fetched.data;
+  // What was fetched earlier must not outlast a share.
+  const instance = streamed ?? (fetched.error && isRefusal(fetched.error) ? undefined : fetched.data);
   useTitle(instance?.name ?? "Instance");
   return (
     <main className="workbench">
@@ -54,7 +56,7 @@ function Workbench({ instance }: { instance: Instance }) {
   };
   useShortcuts({ t: hasTerminal(instance) ? enterTerminal : undefined });
   useKeyboardRoom();
-  const notes = [instance.status_message, ...instance.warnings].filter((note) => note !== null);
+  const notes = [capNote(instance), instance.status_message, ...instance.warnings].filter((note) => note !== null);
   return (
     <>
       <header className="workbench-head">
@@ -67,9 +69,10 @@ function Workbench({ instance }: { instance: Instance }) {
         </div>
         <div className="workbench-facts hint">
           <span className="clipped">
-            <AgentBadge instance={instance} /> {instance.model}
+            <AgentBadge instance={instance} /> <span className="workbench-model">{instance.model}</span>
           </span>
           {!may(instance, "own") && <span className="clipped">{instance.owner_name}’s</span>}
+          <SelfReportedBadge instance={instance} />
           <GateBadge gate={instance.gate} />
           {instance.mode !== "prompted" && <span className="tag tag-warning">{instance.mode}</span>}
           {instance.roles.length > 0 && <span className="clipped">{instance.roles.join(", ")}</span>}
@@ -94,7 +97,9 @@ function Workbench({ instance }: { instance: Instance }) {
       <Tabs {...panel} onTerminal={enterTerminal} />
       <div className="stage" ref={stage}>
         <RequestsOverlay instanceId={instance.id} stage={stage} />
-        {showsTerminal && <LazyTerminal instance={instance} onLeave={() => leaveTerminalIn(stage.current)} />}
+        {showsTerminal && hasTerminal(instance) && (
+          <LazyTerminal instance={instance} onLeave={() => leaveTerminalIn(stage.current)} />
+        )}
         {!panel.open && !hasTerminal(instance) && (
           <div className="panel stage-panel">
             {may(instance, "view") ? (

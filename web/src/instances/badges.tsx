@@ -59,3 +59,12 @@ export function GateBadge({ gate }: Pick<Instance, "gate">) {
     </span>
   );
 }
+
+export function SelfReportedBadge({ instance }: { instance: Instance }) {
+  if (!instance.self_reported) return null;
+  return (
+    <span className="tag" title="It runs on another machine. What shows here is that machine’s word.">
+      self-reported
+    </span>
+  );
+}

@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import type { Instance, PermissionRequest } from "../api/types";
 import { headline } from "../approvals/describe";
 import { Revealed } from "../approvals/ExactText";
-import { AgentBadge, ConditionBadge, CostBadge, TodoBadge } from "../instances/badges";
+import { AgentBadge, ConditionBadge, CostBadge, SelfReportedBadge, TodoBadge } from "../instances/badges";
 import { useLive } from "../live/store";
 import { may } from "../sharing/rights";
 import { Ago } from "../ui/Ago";
@@ -14,17 +14,17 @@ import { summaryOf } from "./summary";
 const GIST_LENGTH = 200;
 
 /** Where it works, how far it is and what it has cost. */
-function Facts({ instance }: { instance: Instance }) {
+function Facts({ instance, place = true }: { instance: Instance; place?: boolean }) {
   const project = useLive((state) => state?.projects.find(({ id }) => id === instance.project_id)?.name);
   return (
     <span className="facts hint">
       <AgentBadge instance={instance} />
       {!may(instance, "own") && <span className="tag clipped">shared by {instance.owner_name}</span>}
-      {instance.location === "external" && <span className="tag">external</span>}
-      {instance.status === "running" && instance.gate === "unverified" && (
+      <SelfReportedBadge instance={instance} />
+      {instance.status === "running" && instance.gate === "unverified" && !instance.self_reported && (
         <span className="tag tag-warning">unverified</span>
       )}
-      {(project || instance.branch) && (
+      {place && (project || instance.branch) && (
         <span className="fact">
           <Icon name="branch" />
           <span className="clipped">{[project, instance.branch].filter(Boolean).join(" · ")}</span>
@@ -76,10 +76,11 @@ export const RequestRow = memo(({ request, instance }: { request: PermissionRequ
 });
 
 /** Over a card: who asks, and what it was doing. Its height is fixed, so news of the instance never moves Allow. */
-export function Asker({ instance }: { instance: Instance }) {
+export function Asker({ instance, place }: { instance: Instance; place?: boolean }) {
   return (
     <div className="asker">
-      <Facts instance={instance} />
+      <strong className="clipped">{instance.name}</strong>
+      <Facts instance={instance} place={place} />
       <span className="hint clipped" dir="auto">
         {summaryOf(instance)}
       </span>

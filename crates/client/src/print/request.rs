@@ -30,6 +30,7 @@ pub fn describe(request: &PermissionRequest) -> Vec<(Tone, String)> {
         request.asked.as_ref().map(|asked| format!("{} ({})", asked.reason, asked.rule)),
         request.other_approver.then(|| "A team rule needs someone other than its owner to allow it.".to_owned()),
         (request.source == RequestSource::Api).then(|| "Sent through the API: it is only what its caller says.".into()),
+        request.self_reported.then(|| "Self-reported: the agent runs outside the server.".into()),
         request.cwd.as_ref().map(|cwd| format!("In {cwd}")),
     ];
     let mut lines: Vec<_> = facts.into_iter().flatten().map(|fact| (Tone::Faint, visible(&fact))).collect();
