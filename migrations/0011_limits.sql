@@ -44,21 +44,23 @@ $$;
 
 CREATE FUNCTION count_work() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO work_months AS sums VALUES (OLD.id, this_month(), OLD.owner_id, seconds_at_work(OLD, NEW.state_since))
+    INSERT INTO work_months AS sums
+    VALUES (OLD.id, this_month(), OLD.owner_id,
+            seconds_at_work(OLD, CASE WHEN NEW.state = 'working' THEN now() ELSE NEW.state_since END))
     ON CONFLICT (instance_id, month) DO UPDATE SET seconds = sums.seconds + excluded.seconds;
     RETURN NULL;
 END $$;
--- Only a report says when work ended: a runner that was lost may have been gone for days.
+-- Only a report or a deletion says when work ended: a runner that was lost may have been gone for days.
 CREATE TRIGGER worked AFTER UPDATE ON instances FOR EACH ROW
-    WHEN (OLD.live AND OLD.state = 'working' AND NEW.state <> 'working' AND NEW.revision > OLD.revision
-          AND OLD.agent_type <> 'bare')
+    WHEN (OLD.live AND OLD.state = 'working' AND OLD.agent_type <> 'bare'
+          AND (NEW.state <> 'working' AND NEW.revision > OLD.revision OR NEW.deleted_at IS NOT NULL))
     EXECUTE FUNCTION count_work();
 
 CREATE VIEW work AS
     SELECT instance_id, month, owner_id, seconds FROM work_months
     UNION ALL
     SELECT id, this_month(), owner_id, seconds_at_work(instances, now()) FROM instances
-    WHERE live AND state = 'working' AND agent_type <> 'bare';
+    WHERE live AND status <> 'unreachable' AND state = 'working' AND agent_type <> 'bare';
 
 CREATE VIEW month_so_far AS
     SELECT id AS user_id,

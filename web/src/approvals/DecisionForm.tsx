@@ -50,6 +50,9 @@ export function DecisionForm({ request, opensPage, onDecided, onTooLate }: Decis
   const answers = request.answerable ? answersOf(questions, replies) : undefined;
   const allow = (more?: Partial<Decision>) => decide.mutate({ decision: "allow", ...more });
 
+  if (!request.may_decide) {
+    return <Notice tone="info">You only view this instance. {request.owner.name} or an approver decides.</Notice>;
+  }
   // Deny is the submit button, so Enter in the reason can never allow.
   return (
     <Form
@@ -105,9 +108,10 @@ function OtherApprover({ request, isOwner }: { request: PermissionRequest; isOwn
     return <Notice tone="info">A team rule needs someone other than {request.owner.name} to approve.</Notice>;
   return request.nobody_can_approve ? (
     <Notice tone="warning">
-      Nobody can approve this. A team rule needs an admin other than you, and there is none. You can deny it.
+      Nobody can approve this. A team rule needs someone other than you. Share the instance with an approver, or deny
+      it.
     </Notice>
   ) : (
-    <Notice tone="info">A team rule needs an admin other than you to approve this. You can still deny it.</Notice>
+    <Notice tone="info">A team rule needs someone other than you to approve this. You can still deny it.</Notice>
   );
 }

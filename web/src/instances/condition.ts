@@ -22,8 +22,9 @@ const BY_STATE: Record<Instance["state"], Condition> = {
 };
 
 /** Status and state as one phrase. A state means something only while the instance runs. */
-export function conditionOf({ status, state, last_turn }: Instance): Condition {
+export function conditionOf({ status, state, last_turn, capped }: Instance): Condition {
   if (status !== "running") return BY_STATUS[status];
+  if (capped) return { label: "Capped", tone: "failed" };
   const atRest = state === "idle" || state === "waiting_input";
   return atRest && last_turn?.outcome === "failed" ? { label: "Turn failed", tone: "failed" } : BY_STATE[state];
 }
@@ -33,4 +34,4 @@ export const isLive = ({ status }: Instance) => status !== "stopped" && status !
 /** An agent on another machine has its terminal there. */
 export const hasTerminal = (instance: Instance) => instance.location === "hosted" && may(instance, "view");
 
-export const takesInput = (instance: Instance) => hasTerminal(instance) && may(instance, "drive");
+export const takesInput = (instance: Instance) => hasTerminal(instance) && may(instance, "drive") && !instance.capped;

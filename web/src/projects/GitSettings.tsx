@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
-import { api } from "../api/client";
+import { api, byId } from "../api/client";
 import { unwrap } from "../api/problem";
-import type { GitProfile } from "../api/types";
+import type { GitProfile, ServiceAccount } from "../api/types";
 import { reload, useChange } from "../api/useChange";
 import { copyText } from "../lib/clipboard";
 import { useFlash } from "../lib/useFlash";
@@ -13,24 +13,36 @@ import { Loaded } from "../ui/States";
 
 const PROFILE = "git-profile";
 
-const removeToken = (origin: string) =>
-  unwrap(api.DELETE("/api/me/git/tokens", { params: { query: { origin } } })).then(() => reload(PROFILE));
+/** The profile is a service account's, or else the user's own. */
+interface Holder {
+  account?: ServiceAccount;
+}
 
-export function GitSettings() {
-  const profile = useQuery({ queryKey: [PROFILE], queryFn: () => unwrap(api.GET("/api/me/git")) });
+const routeOf = (account?: ServiceAccount) => (account ? "/api/service-accounts/{id}/git" : "/api/me/git");
+
+export function GitSettings({ account }: Holder) {
+  const [route, path] = [routeOf(account), { id: account?.id ?? "" }] as const;
+  const profile = useQuery({ queryKey: [PROFILE, path], queryFn: () => unwrap(api.GET(route, { params: { path } })) });
+  const removeToken = (origin: string) =>
+    unwrap(api.DELETE(`${route}/tokens`, { params: { path, query: { origin } } })).then(() => reload(PROFILE));
   return (
-    <Section title="Git" about="To reach private repositories, add the key to your git host, or store a token.">
+    <Section
+      title={account ? `Git access of ${account.name}` : "Git"}
+      about="To reach private repositories, add the key to your git host, or store a token."
+    >
       <Loaded query={profile}>
         {({ identity, ssh_public_key, tokens }) => (
           <ul className="rows" aria-label="Git">
             <Row title="Commits by" detail={`${identity.name} <${identity.email}>`}>
-              <DialogButton
-                tone="quiet"
-                title="Your name on commits"
-                content={(close) => <IdentityForm {...{ identity, close }} />}
-              >
-                Change
-              </DialogButton>
+              {!account && (
+                <DialogButton
+                  tone="quiet"
+                  title="Your name on commits"
+                  content={(close) => <IdentityForm {...{ identity, close }} />}
+                >
+                  Change
+                </DialogButton>
+              )}
             </Row>
             <SshKey text={ssh_public_key} />
             {tokens.map(({ origin, username }) => (
@@ -54,7 +66,7 @@ export function GitSettings() {
         )}
       </Loaded>
       <div className="panel-foot">
-        <DialogButton icon="plus" title="Store a git token" content={(close) => <TokenForm close={close} />}>
+        <DialogButton icon="plus" title="Store a git token" content={(close) => <TokenForm {...{ close, account }} />}>
           Store a git token
         </DialogButton>
       </div>
@@ -98,10 +110,10 @@ function IdentityForm({ identity, close }: { identity: GitProfile["identity"]; c
   );
 }
 
-function TokenForm({ close }: { close(): void }) {
+function TokenForm({ close, account }: Holder & { close(): void }) {
   const save = useChange(PROFILE, ({ text }: Fields) => {
     const body = { origin: text("origin"), username: text("username").trim() || undefined, token: text("token") };
-    return unwrap(api.PUT("/api/me/git/tokens", { body }));
+    return unwrap(api.PUT(`${routeOf(account)}/tokens`, { ...byId(account?.id ?? ""), body }));
   });
   return (
     <Form onSubmit={(fields) => save.mutate(fields, { onSuccess: close })}>

@@ -27,6 +27,8 @@ interface FileProps {
   instanceId: string;
   base: string | undefined;
   file: ChangedFile;
+  /** Only the owner downloads. */
+  isOwn: boolean;
   comments: ReviewComment[];
 }
 
@@ -45,7 +47,7 @@ export const FileDiff = memo((props: FileProps) => {
         </button>
         {file.status !== "modified" && <span className="tag">{file.status === "added" ? "new" : file.status}</span>}
         {!file.binary && <Counts {...file} />}
-        {file.status !== "deleted" && (
+        {props.isOwn && file.status !== "deleted" && (
           <IconButton icon="download" label={`Download ${file.path}`} onClick={() => download.mutate()} />
         )}
       </header>
@@ -72,7 +74,8 @@ function LargeFile(props: FileProps) {
   });
   const patch = alone.data?.files[0]?.patch;
   if (typeof patch === "string") return <Content {...props} patch={patch} />;
-  if (alone.data) return <p className="diff-empty">Too large to show. Download the file or the patch.</p>;
+  if (alone.data)
+    return <p className="diff-empty">Too large to show. {props.isOwn && "Download the file or the patch."}</p>;
   return (
     <div className="diff-empty">
       <ErrorNotice error={alone.error} />

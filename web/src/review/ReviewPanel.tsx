@@ -3,9 +3,11 @@ import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useMemo, useRef, useState } from "react";
 import type { Diff, Instance, ReviewComment } from "../api/types";
 import { reload } from "../api/useChange";
+import { takesInput } from "../instances/condition";
 import { plural } from "../lib/format";
 import { useFlash } from "../lib/useFlash";
 import { downloadPatch } from "../projects/transfer";
+import { may } from "../sharing/rights";
 import { Button, IconButton } from "../ui/Button";
 import { DialogButton } from "../ui/Dialog";
 import { ErrorNotice, Notice } from "../ui/Notice";
@@ -69,7 +71,8 @@ function Review({ instance, diff, base, setBase, isFetching, error }: ReviewProp
     });
   }, []);
 
-  const takesComments = instance.agent_type !== "bare";
+  const takesComments = instance.agent_type !== "bare" && takesInput(instance);
+  const isOwn = may(instance, "own");
   const reviewing = useMemo<Reviewing>(() => {
     const comment = (place: Place, text?: string) => setDrafts((now) => withComment(now, place, text));
     return { scroller, highlight: highlighter?.highlight, comment: takesComments ? comment : undefined };
@@ -102,9 +105,16 @@ function Review({ instance, diff, base, setBase, isFetching, error }: ReviewProp
           {plural(diff.files.length, "file")} <Counts additions={total("additions")} deletions={total("deletions")} />
         </span>
         <IconButton icon="restart" label="Refresh" busy={isFetching} onClick={() => reload(diffKey(id))} />
-        <IconButton icon="download" label="Download the patch" busy={patch.isPending} onClick={() => patch.mutate()} />
+        {isOwn && (
+          <IconButton
+            icon="download"
+            label="Download the patch"
+            busy={patch.isPending}
+            onClick={() => patch.mutate()}
+          />
+        )}
         <div className="review-actions">
-          {comments.length > 0 && (
+          {takesComments && comments.length > 0 && (
             <DialogButton
               tone="primary"
               title="Your comments"
@@ -113,14 +123,16 @@ function Review({ instance, diff, base, setBase, isFetching, error }: ReviewProp
               Send {plural(comments.length, "comment")}
             </DialogButton>
           )}
-          <DialogButton
-            title={`Commit to ${diff.branch ?? "no branch"}`}
-            disabled={diff.uncommitted === 0}
-            content={(close) => <CommitForm {...{ id, diff, close }} />}
-          >
-            Commit
-          </DialogButton>
-          {diff.has_remote && (
+          {isOwn && (
+            <DialogButton
+              title={`Commit to ${diff.branch ?? "no branch"}`}
+              disabled={diff.uncommitted === 0}
+              content={(close) => <CommitForm {...{ id, diff, close }} />}
+            >
+              Commit
+            </DialogButton>
+          )}
+          {isOwn && diff.has_remote && (
             <DialogButton title="Push the branch" content={(close) => <PushForm {...{ id, diff, close }} />}>
               Push {diff.unpushed > 0 && <span className="tag">{diff.unpushed}</span>}
             </DialogButton>
@@ -133,7 +145,7 @@ function Review({ instance, diff, base, setBase, isFetching, error }: ReviewProp
         {diff.files.length > 1 && <FileList files={diff.files.slice(0, shown)} scroller={scroller} />}
         <ReviewingContext value={reviewing}>
           {diff.files.slice(0, shown).map((file) => (
-            <FileDiff key={file.path} instanceId={id} base={base} file={file} comments={commentsOn(file.path)} />
+            <FileDiff key={file.path} instanceId={id} {...{ base, file, isOwn }} comments={commentsOn(file.path)} />
           ))}
         </ReviewingContext>
         {diff.files.length > shown && (

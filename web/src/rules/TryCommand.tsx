@@ -18,7 +18,7 @@ const VERDICTS: Record<Rule["effect"], [NoticeTone, string]> = {
 };
 
 export function TryCommand() {
-  const running = useInstances()?.filter(({ status }) => status === "running") ?? [];
+  const running = useInstances()?.filter(({ status, rights }) => status === "running" && rights.includes("own")) ?? [];
   const trial = useMutation({
     mutationFn({ text }: Fields) {
       const mode = MODES.find((mode) => mode === text("as"));

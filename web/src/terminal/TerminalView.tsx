@@ -25,7 +25,7 @@ interface TerminalViewProps {
 export default function TerminalView({ instance, onLeave }: TerminalViewProps) {
   use(fontLoaded);
   const [instanceId, live] = [instance.id, isLive(instance)];
-  const types = takesInput(instance) && instance.capped === null;
+  const types = takesInput(instance);
   const [ctrl, onCtrl] = useState(false);
   const pane = useRef<HTMLDivElement>(null);
   const searchInput = useRef<HTMLInputElement>(null);
@@ -110,7 +110,9 @@ export default function TerminalView({ instance, onLeave }: TerminalViewProps) {
               if (!hasTouchScreen()) session?.focus();
             }}
           >
-            <span className="wide-only">Fit to my screen</span>
+            <span>
+              Fit <span className="wide-only">to my screen</span>
+            </span>
           </Button>
         )}
         <IconButton icon="search" label={`Find (${CHORD}F)`} onClick={openSearch} />

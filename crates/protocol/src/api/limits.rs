@@ -47,8 +47,9 @@ pub struct Quota {
     pub own_limits: Limits,
     pub instances: i64,
     pub monthly_work_seconds: f64,
-    /// Responses of a model that has no price are not in it.
     pub monthly_spend_usd: f64,
+    /// Those used this month that have no price, and so count against no spend cap.
+    pub unpriced_models: Vec<String>,
     /// As it was last measured. Null without a disk warning.
     #[schema(required)]
     pub disk_mb: Option<i32>,

@@ -30,9 +30,9 @@ impl<R: Right> Authorized<R> {
     /// False for a token that holds `R` through the scope `admin` alone, which opens no terminal, not even its user's.
     fn acts_as_member(&self) -> bool {
         match self.caller.credential() {
-            Credential::ApiToken { scopes, .. } => R::SCOPES
-                .iter()
-                .any(|scope| *scope != Scope::Admin && scopes.contains(scope)),
+            Credential::ApiToken { scopes, .. } => {
+                R::SCOPES.iter().any(|scope| *scope != Scope::Admin && scopes.contains(scope))
+            }
             Credential::Login { .. } | Credential::Instance { .. } => true,
         }
     }
@@ -47,9 +47,7 @@ pub fn require(row: &InstanceRow, right: InstanceRight) -> Result<()> {
         InstanceRight::Stop => {
             format!("Only {owner}, an admin or someone who may `drive` it can stop this instance.")
         }
-        right => format!(
-            "This needs the right `{right}`, which {owner} can give by sharing the instance."
-        ),
+        right => format!("This needs the right `{right}`, which {owner} can give by sharing the instance."),
     };
     Err(Error::new(Code::Forbidden, refusal))
 }
@@ -61,8 +59,7 @@ impl<R: Right> OnInstance<R> {
 
     /// Whether the caller holds another right over it too.
     pub fn also_holds<Other: Right>(&self) -> bool {
-        self.by.also::<Other>().is_some()
-            && Other::OVER_INSTANCE.is_none_or(|right| self.row.allows(right))
+        self.by.also::<Other>().is_some() && Other::OVER_INSTANCE.is_none_or(|right| self.row.allows(right))
     }
 }
 
@@ -75,16 +72,8 @@ impl<R: Right> Owner for OnInstance<R> {
 
 impl Authorized<ManageTeam> {
     /// A service account has no login, so admins manage its tokens and secrets. The audit log names the admin.
-    pub async fn for_service_account(
-        self,
-        app: &App,
-        id: Uuid,
-    ) -> Result<Authorized<ManageAccount>> {
+    pub async fn for_service_account(self, app: &App, id: Uuid) -> Result<Authorized<ManageAccount>> {
         let account = service_accounts::find(app.db(), id).await?;
-        Ok(Authorized {
-            caller: self.caller,
-            account: account.id,
-            right: PhantomData,
-        })
+        Ok(Authorized { caller: self.caller, account: account.id, right: PhantomData })
     }
 }

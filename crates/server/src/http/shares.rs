@@ -8,10 +8,7 @@ use uuid::Uuid;
 use super::extract::{Json, Paging, Path, Query};
 use crate::{
     app::App,
-    authorize::{
-        Administer, Authorized, LeaveInstance, ManageAccount, OnInstance, SeeInstances,
-        ViewOwnInstances,
-    },
+    authorize::{Administer, Authorized, LeaveInstance, ManageAccount, OnInstance, SeeInstances, ViewOwnInstances},
     error::{Error, Result},
     store::shares,
 };
@@ -32,22 +29,14 @@ async fn list_people(
     by: Authorized<ManageAccount>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Colleague>>> {
-    shares::colleagues(app.db(), &by, &paging.window()?)
-        .await
-        .map(Json)
+    shares::colleagues(app.db(), &by, &paging.window()?).await.map(Json)
 }
 
 /// Whom one of the caller's instances is shared with
 #[utoipa::path(get, path = "/api/instances/{id}/shares", tag = "sharing", params(("id" = Uuid, Path)),
     responses((status = 200, description = "All of them", body = Page<Share>)))]
-async fn list_shares(
-    State(app): State<App>,
-    on: OnInstance<ViewOwnInstances>,
-) -> Result<Json<Page<Share>>> {
-    Ok(Json(Page {
-        items: shares::list(app.db(), &on).await?,
-        next_cursor: None,
-    }))
+async fn list_shares(State(app): State<App>, on: OnInstance<ViewOwnInstances>) -> Result<Json<Page<Share>>> {
+    Ok(Json(Page { items: shares::list(app.db(), &on).await?, next_cursor: None }))
 }
 
 /// Share an instance with someone, or replace their rights
@@ -67,14 +56,10 @@ async fn set_share(
     rights.sort_by_key(|&right| right as u8);
     rights.dedup();
     if rights.is_empty() {
-        return Err(Error::invalid(
-            "rights must have at least one of: view, approve, drive. DELETE ends a share.",
-        ));
+        return Err(Error::invalid("rights must have at least one of: view, approve, drive. DELETE ends a share."));
     }
     if user == on.row().owner_id {
-        return Err(Error::invalid(
-            "user_id is the instance's owner, who has every right already.",
-        ));
+        return Err(Error::invalid("user_id is the instance's owner, who has every right already."));
     }
     shares::set(app.db(), &on, user, rights).await.map(Json)
 }
@@ -90,18 +75,13 @@ async fn revoke_share(
     by: Authorized<LeaveInstance>,
     Path((id, user)): Path<(Uuid, Uuid)>,
 ) -> Result<StatusCode> {
-    shares::revoke(app.db(), &by.instance(&app, id).await?, user)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    shares::revoke(app.db(), &by.instance(&app, id).await?, user).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// What a share may give
 #[utoipa::path(get, path = "/api/team/sharing", tag = "sharing",
     responses((status = 200, description = "The policy", body = SharingPolicy)))]
-async fn get_sharing_policy(
-    State(app): State<App>,
-    _by: Authorized<SeeInstances>,
-) -> Result<Json<SharingPolicy>> {
+async fn get_sharing_policy(State(app): State<App>, _by: Authorized<SeeInstances>) -> Result<Json<SharingPolicy>> {
     shares::policy(app.db()).await.map(Json)
 }
 
@@ -115,7 +95,5 @@ async fn set_sharing_policy(
     by: Authorized<Administer>,
     Json(policy): Json<SharingPolicy>,
 ) -> Result<StatusCode> {
-    shares::set_policy(app.db(), &by, policy)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    shares::set_policy(app.db(), &by, policy).await.map(|()| StatusCode::NO_CONTENT)
 }

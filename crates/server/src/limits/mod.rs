@@ -32,17 +32,12 @@ pub async fn check_month(app: &App, owner: &impl Owner) -> Result<()> {
 
 async fn check(app: &App, owner: &impl Owner, instance: Option<Uuid>) -> Result<()> {
     match limits::cap_reached(app.db(), owner, instance).await? {
-        Some(cap) => Err(Error::new(
-            Code::LimitReached,
-            words::reached(cap, &limits::of(app.db(), owner).await?),
-        )),
+        Some(cap) => Err(Error::new(Code::LimitReached, words::reached(cap, &limits::of(app.db(), owner).await?))),
         None => Ok(()),
     }
 }
 
 /// For a new run to show, since not everyone gets notifications.
 pub async fn disk_warning(app: &App, owner: &impl Owner) -> Result<Option<String>> {
-    Ok(limits::disk_excess(app.db(), owner)
-        .await?
-        .map(|(size, limit)| words::disk(size, limit)))
+    Ok(limits::disk_excess(app.db(), owner).await?.map(|(size, limit)| words::disk(size, limit)))
 }

@@ -45,12 +45,7 @@ pub async fn patrol(app: &App) -> ! {
             tracing::warn!("cannot enforce limits: {error}");
             true
         });
-        timeout(
-            if is_needed { INTERVAL } else { Duration::MAX },
-            changes.changed(),
-        )
-        .await
-        .unwrap_or_default();
+        timeout(if is_needed { INTERVAL } else { Duration::MAX }, changes.changed()).await.unwrap_or_default();
     }
 }
 
@@ -97,28 +92,13 @@ impl Errands {
 async fn halt(app: App, target: Target, is_overdue: bool) -> Result<()> {
     match is_overdue {
         true => stop(&app, &target, IGNORED_INTERRUPTS).await,
-        false => {
-            order(
-                &app,
-                &target,
-                Call::Interrupt {
-                    instance: target.id,
-                },
-            )
-            .await
-        }
+        false => order(&app, &target, Call::Interrupt { instance: target.id }).await,
     }
 }
 
 async fn stop_if_idle(app: App, target: Target, limit_seconds: u32) -> Result<()> {
-    let idle: Duration = runners::call(
-        &app,
-        &RunnerOf::connected(target.owner_id),
-        Call::IdleTime {
-            instance: target.id,
-        },
-    )
-    .await?;
+    let idle: Duration =
+        runners::call(&app, &RunnerOf::connected(target.owner_id), Call::IdleTime { instance: target.id }).await?;
     if idle.as_secs() < limit_seconds.into() {
         return Ok(());
     }
@@ -126,14 +106,7 @@ async fn stop_if_idle(app: App, target: Target, limit_seconds: u32) -> Result<()
 }
 
 async fn stop(app: &App, target: &Target, why: &str) -> Result<()> {
-    order(
-        app,
-        target,
-        Call::Stop {
-            instance: target.id,
-        },
-    )
-    .await?;
+    order(app, target, Call::Stop { instance: target.id }).await?;
     patrol::note_stop(app.db(), target, why).await
 }
 
@@ -145,8 +118,7 @@ async fn order(app: &App, target: &Target, call: Call) -> Result<()> {
 
 async fn measure_homes(app: App) -> Result<()> {
     while let Some(user) = patrol::claim_home(app.db(), MEASURE_INTERVAL.as_secs_f64()).await? {
-        let bytes: u64 =
-            jobs::run(&app, &RunnerOf::connected(user), false, Job::MeasureHome).await?;
+        let bytes: u64 = jobs::run(&app, &RunnerOf::connected(user), false, Job::MeasureHome).await?;
         patrol::note_home(app.db(), user, (bytes >> 20).try_into().unwrap_or(i32::MAX)).await?;
     }
     Ok(())

@@ -11,31 +11,20 @@ pub fn reached(cap: Cap, limits: &Limits) -> String {
         Cap::MonthlyWork => time(limits.monthly_work_seconds),
         Cap::MonthlySpend => dollars(limits.monthly_spend_usd),
     };
-    let kind = if matches!(cap, Cap::InstanceWork | Cap::MonthlyWork) {
-        "time"
-    } else {
-        "spend"
-    };
+    let kind = if matches!(cap, Cap::InstanceWork | Cap::MonthlyWork) { "time" } else { "spend" };
     let cap_of = format!("{kind} cap{}", amount.unwrap_or_default());
     match cap {
         Cap::InstanceWork | Cap::InstanceSpend => {
-            format!(
-                "This instance has reached its {cap_of}. It can go on once an admin raises the cap."
-            )
+            format!("This instance has reached its {cap_of}. It can go on once an admin raises the cap.")
         }
         Cap::MonthlyWork | Cap::MonthlySpend => {
-            format!(
-                "The monthly {cap_of} is reached. Agents can go on next month, or once an admin raises the cap."
-            )
+            format!("The monthly {cap_of} is reached. Agents can go on next month, or once an admin raises the cap.")
         }
     }
 }
 
 pub fn idle(seconds: u32) -> String {
-    format!(
-        "Stopped after {} without work or typing. Restart it to go on.",
-        duration(seconds)
-    )
+    format!("Stopped after {} without work or typing. Restart it to go on.", duration(seconds))
 }
 
 pub fn disk(size_mb: i32, limit_mb: i32) -> String {
@@ -60,17 +49,10 @@ mod tests {
 
     #[test]
     fn a_cap_is_named_with_its_amount_where_that_is_known() {
-        let limits = Limits {
-            instance_work_seconds: Some(5400),
-            monthly_spend_usd: Some(20.0),
-            ..Limits::default()
-        };
+        let limits = Limits { instance_work_seconds: Some(5400), monthly_spend_usd: Some(20.0), ..Limits::default() };
         assert!(reached(Cap::InstanceWork, &limits).contains("its time cap of 90 minutes."));
         assert!(reached(Cap::MonthlySpend, &limits).contains("monthly spend cap of $20.00 is"));
         assert!(reached(Cap::InstanceSpend, &limits).contains("its spend cap."));
-        assert_eq!(
-            [1, 3600, 7200].map(duration),
-            ["1 second", "1 hour", "2 hours"]
-        );
+        assert_eq!([1, 3600, 7200].map(duration), ["1 second", "1 hour", "2 hours"]);
     }
 }

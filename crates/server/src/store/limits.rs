@@ -55,6 +55,8 @@ async fn quotas_of(db: &PgPool, only: Option<Uuid>, window: &Window<Uuid>) -> Re
     let rows = sqlx::query!(
         r#"SELECT id, name, users.limits AS "own: Json<Limits>", user_limits.limits AS "limits!: Json<Limits>",
                   work_seconds AS "work_seconds!", spend_usd::float8 AS "spend_usd!",
+                  ARRAY(SELECT DISTINCT model FROM priced_usage
+                        WHERE owner_id = users.id AND day >= this_month() AND cost IS NULL ORDER BY 1) AS "unpriced!",
                   (SELECT count(*) FROM instances WHERE owner_id = users.id AND live AND location = 'hosted') AS "live!",
                   (SELECT size_mb FROM homes WHERE homes.user_id = id AND user_limits.limits ? 'disk_warning_mb') AS disk_mb
            FROM users JOIN user_limits ON user_id = id JOIN month_so_far USING (user_id)
@@ -73,6 +75,7 @@ async fn quotas_of(db: &PgPool, only: Option<Uuid>, window: &Window<Uuid>) -> Re
             instances: row.live,
             monthly_work_seconds: row.work_seconds,
             monthly_spend_usd: row.spend_usd,
+            unpriced_models: row.unpriced,
             disk_mb: row.disk_mb,
         },
     ))

@@ -49,24 +49,10 @@ pub async fn mark_capped(db: &PgPool) -> Result<()> {
     for row in changed.fetch_all(&mut *transaction).await? {
         let Some(Word(cap)) = row.cap else { continue };
         let details = json!({"name": row.name, "limit": cap});
-        Entry::of_server(row.owner_id, "instance.capped", row.id, details)
-            .record(&mut *transaction)
-            .await?;
-        if matches!(cap, Cap::InstanceWork | Cap::InstanceSpend)
-            || told_of_month.insert(row.owner_id)
-        {
-            let (title, path) = (
-                format!("{} has reached a cap", row.name),
-                format!("/instances/{}", row.id),
-            );
-            tell(
-                &mut transaction,
-                row.owner_id,
-                &title,
-                &words::reached(cap, &row.limits),
-                &path,
-            )
-            .await?;
+        Entry::of_server(row.owner_id, "instance.capped", row.id, details).record(&mut *transaction).await?;
+        if matches!(cap, Cap::InstanceWork | Cap::InstanceSpend) || told_of_month.insert(row.owner_id) {
+            let (title, path) = (format!("{} has reached a cap", row.name), format!("/instances/{}", row.id));
+            tell(&mut transaction, row.owner_id, &title, &words::reached(cap, &row.limits), &path).await?;
         }
     }
     Ok(transaction.commit().await?)
@@ -82,17 +68,7 @@ pub async fn capped_at_work(db: &PgPool, grace_seconds: f64) -> Result<Vec<(Targ
     );
     let rows = rows.fetch_all(db).await?.into_iter();
     Ok(rows
-        .map(|row| {
-            (
-                Target {
-                    id: row.id,
-                    owner_id: row.owner_id,
-                    name: row.name,
-                    run: row.run,
-                },
-                row.overdue,
-            )
-        })
+        .map(|row| (Target { id: row.id, owner_id: row.owner_id, name: row.name, run: row.run }, row.overdue))
         .collect())
 }
 
@@ -107,15 +83,7 @@ pub async fn at_rest(db: &PgPool) -> Result<Vec<(Target, u32)>> {
                              WHERE owner_id = user_id AND status = 'pending' AND instance_id = instances.id)"#
     );
     let rows = rows.fetch_all(db).await?.into_iter().map(|row| {
-        (
-            Target {
-                id: row.id,
-                owner_id: row.owner_id,
-                name: row.name,
-                run: row.run,
-            },
-            row.seconds.unsigned_abs(),
-        )
+        (Target { id: row.id, owner_id: row.owner_id, name: row.name, run: row.run }, row.seconds.unsigned_abs())
     });
     Ok(rows.collect())
 }
@@ -125,9 +93,7 @@ pub async fn note_stop(db: &PgPool, target: &Target, why: &str) -> Result<()> {
     let mut transaction = db.begin().await?;
     if super::instances::explain_stop(&mut *transaction, target.id, target.run, why).await? {
         let details = json!({"name": target.name, "reason": why});
-        Entry::of_server(target.owner_id, "instance.stopped", target.id, details)
-            .record(&mut *transaction)
-            .await?;
+        Entry::of_server(target.owner_id, "instance.stopped", target.id, details).record(&mut *transaction).await?;
     }
     Ok(transaction.commit().await?)
 }
@@ -160,29 +126,14 @@ pub async fn note_home(db: &PgPool, user: Uuid, size_mb: i32) -> Result<()> {
     );
     if let Some(limit_mb) = home.fetch_one(&mut *transaction).await?.outgrown {
         let details = json!({"size_mb": size_mb, "limit_mb": limit_mb});
-        Entry::of_server(user, "user.disk_warned", user, details)
-            .record(&mut *transaction)
-            .await?;
-        tell(
-            &mut transaction,
-            user,
-            "Disk warning",
-            &words::disk(size_mb, limit_mb),
-            LIMITS_PATH,
-        )
-        .await?;
+        Entry::of_server(user, "user.disk_warned", user, details).record(&mut *transaction).await?;
+        tell(&mut transaction, user, "Disk warning", &words::disk(size_mb, limit_mb), LIMITS_PATH).await?;
     }
     Ok(transaction.commit().await?)
 }
 
 /// A service account hears through its approvers.
-async fn tell(
-    transaction: &mut PgConnection,
-    owner: Uuid,
-    title: &str,
-    body: &str,
-    path: &str,
-) -> Result<()> {
+async fn tell(transaction: &mut PgConnection, owner: Uuid, title: &str, body: &str, path: &str) -> Result<()> {
     sqlx::query!(
         "SELECT notify_user(id, $2, CASE WHEN id = $1 THEN $3 ELSE (SELECT name FROM users WHERE id = $1) || ': ' || $3 END,
                             $4)::text

@@ -27,22 +27,8 @@ struct Row {
 }
 
 impl From<Row> for ServiceAccount {
-    fn from(
-        Row {
-            id,
-            name,
-            approvers,
-            disabled,
-            created_at,
-        }: Row,
-    ) -> Self {
-        Self {
-            id,
-            name,
-            approvers: approvers.0,
-            disabled,
-            created_at,
-        }
+    fn from(Row { id, name, approvers, disabled, created_at }: Row) -> Self {
+        Self { id, name, approvers: approvers.0, disabled, created_at }
     }
 }
 
@@ -60,29 +46,14 @@ macro_rules! select_accounts {
 }
 
 pub async fn find(db: &PgPool, id: Uuid) -> Result<ServiceAccount> {
-    let row = select_accounts!("AND id = $1", id)
-        .fetch_optional(db)
-        .await?;
-    row.map(Into::into)
-        .ok_or_else(|| Error::not_found("service account"))
+    let row = select_accounts!("AND id = $1", id).fetch_optional(db).await?;
+    row.map(Into::into).ok_or_else(|| Error::not_found("service account"))
 }
 
 /// Oldest first.
-pub async fn list(
-    db: &PgPool,
-    _by: &Authorized<Administer>,
-    window: &Window<Uuid>,
-) -> Result<Page<ServiceAccount>> {
-    let rows = select_accounts!(
-        "AND id > $1 ORDER BY id LIMIT $2",
-        window.after.unwrap_or(Uuid::nil()),
-        window.rows()
-    );
-    Ok(window.page(
-        rows.fetch_all(db).await?,
-        |row| row.id,
-        ServiceAccount::from,
-    ))
+pub async fn list(db: &PgPool, _by: &Authorized<Administer>, window: &Window<Uuid>) -> Result<Page<ServiceAccount>> {
+    let rows = select_accounts!("AND id > $1 ORDER BY id LIMIT $2", window.after.unwrap_or(Uuid::nil()), window.rows());
+    Ok(window.page(rows.fetch_all(db).await?, |row| row.id, ServiceAccount::from))
 }
 
 pub async fn create(
@@ -105,38 +76,16 @@ pub async fn create(
         name,
     );
     if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
-        return Err(Error::new(
-            Code::NameTaken,
-            "Another service account has this name.",
-        ));
+        return Err(Error::new(Code::NameTaken, "Another service account has this name."));
     }
-    name_approvers(
-        &mut transaction,
-        by,
-        "service_account.created",
-        id,
-        approvers,
-    )
-    .await?;
+    name_approvers(&mut transaction, by, "service_account.created", id, approvers).await?;
     transaction.commit().await?;
     Ok(id)
 }
 
-pub async fn set_approvers(
-    db: &PgPool,
-    by: &Authorized<ManageTeam>,
-    id: Uuid,
-    approvers: &[Uuid],
-) -> Result<()> {
+pub async fn set_approvers(db: &PgPool, by: &Authorized<ManageTeam>, id: Uuid, approvers: &[Uuid]) -> Result<()> {
     let mut transaction = db.begin().await?;
-    name_approvers(
-        &mut transaction,
-        by,
-        "service_account.changed",
-        id,
-        approvers,
-    )
-    .await?;
+    name_approvers(&mut transaction, by, "service_account.changed", id, approvers).await?;
     Ok(transaction.commit().await?)
 }
 
@@ -147,26 +96,15 @@ async fn name_approvers(
     id: Uuid,
     approvers: &[Uuid],
 ) -> Result<()> {
-    let name = sqlx::query_scalar!(
-        "SELECT name FROM users WHERE id = $1 AND service FOR NO KEY UPDATE",
-        id
-    );
-    let name = name
-        .fetch_optional(&mut *transaction)
-        .await?
-        .ok_or_else(|| Error::not_found("service account"))?;
+    let name = sqlx::query_scalar!("SELECT name FROM users WHERE id = $1 AND service FOR NO KEY UPDATE", id);
+    let name = name.fetch_optional(&mut *transaction).await?.ok_or_else(|| Error::not_found("service account"))?;
     let people = sqlx::query!(
         "SELECT id, email FROM users WHERE id = ANY($1) AND NOT disabled AND NOT service ORDER BY id FOR SHARE",
         approvers
     );
     let people = people.fetch_all(&mut *transaction).await?;
-    if let Some(unknown) = approvers
-        .iter()
-        .find(|&&id| people.iter().all(|person| person.id != id))
-    {
-        return Err(Error::invalid(format!(
-            "approver_ids: {unknown} is not a person who can sign in."
-        )));
+    if let Some(unknown) = approvers.iter().find(|&&id| people.iter().all(|person| person.id != id)) {
+        return Err(Error::invalid(format!("approver_ids: {unknown} is not a person who can sign in.")));
     }
     sqlx::query!(
         "WITH gone AS (DELETE FROM service_approvers WHERE account_id = $1 AND user_id <> ALL($2))
@@ -177,10 +115,5 @@ async fn name_approvers(
     .execute(&mut *transaction)
     .await?;
     let details = json!({"name": name, "approvers": Vec::from_iter(people.into_iter().map(|person| person.email))});
-    Entry {
-        owner: Some(id),
-        ..Entry::by(by, action, id, details)
-    }
-    .record(transaction)
-    .await
+    Entry { owner: Some(id), ..Entry::by(by, action, id, details) }.record(transaction).await
 }

@@ -7,9 +7,7 @@ use uuid::Uuid;
 
 use super::{Window, Word, audit::Entry, unwrap_words};
 use crate::{
-    authorize::{
-        Administer, Authorized, LeaveInstance, ManageAccount, OnInstance, ViewOwnInstances,
-    },
+    authorize::{Administer, Authorized, LeaveInstance, ManageAccount, OnInstance, ViewOwnInstances},
     error::{Code, Error, Result},
 };
 
@@ -25,11 +23,7 @@ pub async fn colleagues(
         window.after.unwrap_or(Uuid::nil()),
         window.rows(),
     );
-    Ok(window.page(
-        people.fetch_all(db).await?,
-        |person| person.id,
-        |person| person,
-    ))
+    Ok(window.page(people.fetch_all(db).await?, |person| person.id, |person| person))
 }
 
 /// Oldest first.
@@ -40,22 +34,13 @@ pub async fn list(db: &PgPool, on: &OnInstance<ViewOwnInstances>) -> Result<Vec<
         on.row().id
     );
     let shares = rows.fetch_all(db).await?.into_iter().map(|row| Share {
-        user: Colleague {
-            id: row.id,
-            name: row.name,
-            email: row.email,
-        },
+        user: Colleague { id: row.id, name: row.name, email: row.email },
         rights: unwrap_words(row.rights),
     });
     Ok(shares.collect())
 }
 
-pub async fn set(
-    db: &PgPool,
-    on: &OnInstance<ManageAccount>,
-    user: Uuid,
-    rights: Vec<ShareRight>,
-) -> Result<Share> {
+pub async fn set(db: &PgPool, on: &OnInstance<ManageAccount>, user: Uuid, rights: Vec<ShareRight>) -> Result<Share> {
     let mut transaction = db.begin().await?;
     // The lock orders this against the user's offboarding, which removes their shares.
     let user = sqlx::query_as!(
@@ -63,15 +48,9 @@ pub async fn set(
         "SELECT id, name, email FROM users WHERE id = $1 AND NOT disabled AND NOT service FOR SHARE",
         user
     );
-    let user = user
-        .fetch_optional(&mut *transaction)
-        .await?
-        .ok_or_else(|| Error::not_found("person"))?;
+    let user = user.fetch_optional(&mut *transaction).await?.ok_or_else(|| Error::not_found("person"))?;
     if rights.contains(&ShareRight::Drive) && !policy(&mut *transaction).await?.allow_drive {
-        return Err(Error::new(
-            Code::Forbidden,
-            "An admin has switched off sharing with the right `drive`.",
-        ));
+        return Err(Error::new(Code::Forbidden, "An admin has switched off sharing with the right `drive`."));
     }
     sqlx::query!(
         "INSERT INTO shares (instance_id, user_id, rights) VALUES ($1, $2, $3)
@@ -83,19 +62,14 @@ pub async fn set(
     .execute(&mut *transaction)
     .await?;
     let details = json!({"name": on.row().name, "email": user.email, "rights": rights});
-    Entry::on(on, "share.granted", details)
-        .record(&mut *transaction)
-        .await?;
+    Entry::on(on, "share.granted", details).record(&mut *transaction).await?;
     transaction.commit().await?;
     Ok(Share { user, rights })
 }
 
 pub async fn revoke(db: &PgPool, on: &OnInstance<LeaveInstance>, user: Uuid) -> Result<()> {
     if !on.is_own() && user != on.by().user_id() {
-        return Err(Error::new(
-            Code::Forbidden,
-            "Only the instance's owner can end someone else's share.",
-        ));
+        return Err(Error::new(Code::Forbidden, "Only the instance's owner can end someone else's share."));
     }
     let mut transaction = db.begin().await?;
     let email = sqlx::query_scalar!(
@@ -103,40 +77,18 @@ pub async fn revoke(db: &PgPool, on: &OnInstance<LeaveInstance>, user: Uuid) -> 
         on.row().id,
         user,
     );
-    let email = email
-        .fetch_optional(&mut *transaction)
-        .await?
-        .ok_or_else(|| Error::not_found("share"))?;
-    Entry::on(
-        on,
-        "share.revoked",
-        json!({"name": on.row().name, "email": email}),
-    )
-    .record(&mut *transaction)
-    .await?;
+    let email = email.fetch_optional(&mut *transaction).await?.ok_or_else(|| Error::not_found("share"))?;
+    Entry::on(on, "share.revoked", json!({"name": on.row().name, "email": email})).record(&mut *transaction).await?;
     Ok(transaction.commit().await?)
 }
 
 pub async fn policy(db: impl PgExecutor<'_>) -> Result<SharingPolicy> {
-    Ok(sqlx::query_as!(
-        SharingPolicy,
-        "SELECT drive_sharing AS allow_drive FROM team"
-    )
-    .fetch_one(db)
-    .await?)
+    Ok(sqlx::query_as!(SharingPolicy, "SELECT drive_sharing AS allow_drive FROM team").fetch_one(db).await?)
 }
 
-pub async fn set_policy(
-    db: &PgPool,
-    by: &Authorized<Administer>,
-    policy: SharingPolicy,
-) -> Result<()> {
+pub async fn set_policy(db: &PgPool, by: &Authorized<Administer>, policy: SharingPolicy) -> Result<()> {
     let mut transaction = db.begin().await?;
-    sqlx::query!("UPDATE team SET drive_sharing = $1", policy.allow_drive)
-        .execute(&mut *transaction)
-        .await?;
-    Entry::by(by, "sharing.changed", by.user_id(), json!(policy))
-        .record(&mut *transaction)
-        .await?;
+    sqlx::query!("UPDATE team SET drive_sharing = $1", policy.allow_drive).execute(&mut *transaction).await?;
+    Entry::by(by, "sharing.changed", by.user_id(), json!(policy)).record(&mut *transaction).await?;
     Ok(transaction.commit().await?)
 }
