@@ -2,7 +2,7 @@ import type { Page } from "@playwright/test";
 import { CLAUDE, runTurn } from "../e2e/claude.ts";
 import { createProject } from "../e2e/projects.ts";
 import { expect, ok } from "../harness/index.ts";
-import { button, card, connected, keyboardSink, link, screen, submit, test, typeLine } from "./portal.ts";
+import { button, card, connected, expectUsable, keyboardSink, screen, test, typeLine } from "./portal.ts";
 
 const group = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 
@@ -27,6 +27,7 @@ test("the queue orders by need, shows each instance's facts, and filters", async
   await expect(row).toContainText(/agent.*shop · fix\/cart.*0\/1.*Which cart do you mean\?/);
   await expect(page).toHaveTitle("(3) Queue · AgentWire");
   await expect.poll(() => page.evaluate("window.badge")).toBe(3);
+  await expectUsable(page);
 
   await test.step("a cost shows once there is a price, and follows the usage", async () => {
     await expect(row).not.toContainText("$");
@@ -41,7 +42,7 @@ test("the queue orders by need, shows each instance's facts, and filters", async
     await page.keyboard.type("CART done");
     await expect(page.locator(".group-title")).toHaveText(["Finished 1"]);
     await page.reload();
-    await button(page, "0 Approvals").click();
+    await button(page, "Approvals 0").click();
     await button(page, "Clear the filters").click();
     await page.getByLabel("Agent", { exact: true }).selectOption("bare");
     await expect(page.locator(".queue-name")).toHaveText(["plain"]);
@@ -54,10 +55,7 @@ test("the queue orders by need, shows each instance's facts, and filters", async
   await expect(page).toHaveTitle(/^\(1\)/);
 });
 
-test("the queue is right again after a sleep that killed its connection, and after being offline", async ({
-  user,
-  visit,
-}) => {
+test("the queue is right again after a sleep that killed its connection", async ({ user, visit }) => {
   const page = await visit(user, "/settings/voice");
   let connections = 0;
   let asleep = false;
@@ -76,16 +74,17 @@ test("the queue is right again after a sleep that killed its connection, and aft
   // Far short of the 45 seconds after which silence alone would end the connection.
   await page.clock.pauseAt(Date.now() + 20_000);
   await expect(card(page).getByRole("heading")).toHaveText(["during the sleep"]);
-  await page.clock.resume();
+});
 
-  await link(page, "Usage").click();
+test("a page says that the server is away, and recovers by itself", async ({ startServer, visit }) => {
+  const server = await startServer();
+  const page = await visit(await server.admin(), "/usage");
   await expect(page.getByText("No usage here")).toBeVisible();
-  await link(page, /^Queue/).click();
-  await page.context().setOffline(true);
-  await link(page, "Usage").click();
+  await server.kill();
+  await expect(page.getByText("Offline.")).toBeVisible();
   await page.getByLabel("Period").selectOption("Today");
-  await expect(page.getByRole("alert").first()).toContainText("You are offline");
-  await page.context().setOffline(false);
+  await expect(page.getByRole("alert")).toContainText("No connection");
+  await server.start();
   await expect(page.getByText("No usage here")).toBeVisible();
 });
 
@@ -163,7 +162,7 @@ test("by keyboard alone: decide, open an instance, and type in terminals side by
 
   await press("?");
   await page.getByLabel("Use single-key shortcuts").uncheck();
-  await submit(page, "Close");
+  await button(page, "Close").press("Enter");
   await press("n");
   await expect(page).toHaveURL(/terminals/);
 });

@@ -27,6 +27,7 @@ test("one tap allows and remembers, and the rule can be removed again", async ({
   await expect(card(page)).toContainText("Allowed by User");
   expect((await askToRun(user, "npm test -- sum", session)).granted).toBe(true);
 
+  await button(page, "More").tap();
   await link(page, "Rules").tap();
   await expect(page.getByRole("list", { name: "Remembered" })).toContainText(/npm test.*Instance fix/);
   await button(page, "Remove").tap();

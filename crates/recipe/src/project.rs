@@ -64,6 +64,10 @@ impl Project {
         Ok(project)
     }
 
+    pub fn voice(&self) -> Option<&str> {
+        self.config.voice.as_deref()
+    }
+
     pub fn roles(&self) -> &[Role] {
         &self.roles
     }

@@ -1,14 +1,13 @@
 import "./activity.css";
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { memo } from "react";
 import { queryClient } from "../api/cache";
 import { api } from "../api/client";
 import { unwrap } from "../api/problem";
-import type { Instance, PlacedEntry } from "../api/types";
+import type { Instance } from "../api/types";
 import { Button } from "../ui/Button";
 import { ErrorNotice } from "../ui/Notice";
 import { Blank, Loaded } from "../ui/States";
-import { Entry } from "./Entry";
+import { Entries } from "./Entries";
 import { useRefetchOn } from "./follow";
 import { type Held, withChanges, withOlder } from "./transcript";
 import { useFollowing } from "./useFollowing";
@@ -96,11 +95,3 @@ export default function ConversationPanel({ instance }: { instance: Instance }) 
     </>
   );
 }
-
-const Entries = memo(({ items, agent }: { items: PlacedEntry[]; agent: string }) => (
-  <ul className="entries">
-    {items.map((entry) => (
-      <Entry key={entry.position} entry={entry} agent={agent} />
-    ))}
-  </ul>
-));

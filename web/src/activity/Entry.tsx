@@ -46,13 +46,16 @@ function Folded({ entry }: { entry: PlacedEntry }) {
   const [open, setOpen] = useState(false);
   const { tool, text } = entry;
   const details = tool ? describeDetails(tool.details) : [];
+  // A command or a path speaks for its call. Of other inputs no one part does.
+  const parts = details[0]?.look === "aside" ? details : details.slice(0, 1);
+  const gist = tool ? [...new Set(parts.map(({ text }) => text.slice(0, GIST_LENGTH)))].join(" · ") : text;
   return (
     <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
         <Icon name="down" />
         <strong className="clipped">{tool?.operation ?? "Thinking"}</strong>
         <span className="entry-gist mono clipped">
-          <Revealed text={(details[0]?.text ?? text).slice(0, GIST_LENGTH)} />
+          <Revealed text={gist.slice(0, GIST_LENGTH)} />
         </span>
         {tool?.status === "failed" && <span className="tag tag-warning">failed</span>}
         {tool?.status === "called" && <span className="tag">no result</span>}

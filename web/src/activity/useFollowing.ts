@@ -1,4 +1,5 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "react";
+import { topOf } from "../lib/layout";
 
 /** This close to the end, the view follows new entries. */
 const FOLLOW_WITHIN_PX = 48;
@@ -19,8 +20,8 @@ export function useFollowing(first: number | undefined) {
     const atEnd = view.scrollHeight - view.clientHeight - view.scrollTop < FOLLOW_WITHIN_PX;
     // Only the reader scrolls up. Growth may leave the view short of the end for a moment.
     const following = atEnd || (was.following && view.scrollTop >= was.scrollTop);
-    const entry = view.querySelector<HTMLElement>(".entries > :last-child");
-    place.current = { following, scrollTop: view.scrollTop, entry, entryTop: entry?.offsetTop ?? 0 };
+    const entry = view.querySelector(".entries")?.lastElementChild?.lastElementChild as HTMLElement | null;
+    place.current = { following, scrollTop: view.scrollTop, entry, entryTop: topOf(entry) };
     setFollowing(following);
   };
   const toEnd = () => scroller.current?.scrollTo(0, scroller.current.scrollHeight);
@@ -30,15 +31,15 @@ export function useFollowing(first: number | undefined) {
     const { following, entry, entryTop } = place.current;
     if (following) toEnd();
     else if (entry?.isConnected) {
-      scroller.current?.scrollBy(0, entry.offsetTop - entryTop);
-      place.current.entryTop = entry.offsetTop;
+      scroller.current?.scrollBy(0, topOf(entry) - entryTop);
+      place.current.entryTop = topOf(entry);
     }
   }, [first]);
   useEffect(() => {
     const view = scroller.current as HTMLElement;
     const observer = new ResizeObserver(() => {
       if (place.current.following) view.scrollTo(0, view.scrollHeight);
-      else place.current.entryTop = place.current.entry?.offsetTop ?? 0;
+      else place.current.entryTop = topOf(place.current.entry);
     });
     for (const box of [view, content.current as HTMLElement]) observer.observe(box);
     // Whoever unfolds a tool call wants to read it from its start.

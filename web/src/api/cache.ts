@@ -9,7 +9,7 @@ export const queryClient = new QueryClient({
     queries: {
       networkMode: "always",
       refetchOnReconnect: true,
-      retry: (failures, error) => failures < RETRIES && navigator.onLine && !isRefusal(error),
+      retry: (failures, error) => failures < RETRIES && !isRefusal(error),
     },
     // The default holds a call made offline and sends it later. An "Allow" must never arrive that way.
     mutations: { networkMode: "always" },

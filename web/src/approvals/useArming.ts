@@ -1,13 +1,10 @@
 import { type MouseEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { topOf } from "../lib/layout";
 
 /** Longer than a double tap or a reaction, shorter than reading a command. */
 const ARMING_MS = 700;
 /** A page takes a while to open, which has already outlasted a double tap on its link. */
 const OPENING_MS = 250;
-
-/** From the top of the page, whatever is scrolled or sliding in. */
-const topOf = (element: Element | null | undefined): number =>
-  element instanceof HTMLElement ? element.offsetTop + topOf(element.offsetParent) : 0;
 
 /**
  * Keeps a card's form dead for a moment after it appears or moves, so that a press meant for what

@@ -27,7 +27,11 @@ export const instanceKey = (id: string) => ["instance", id];
 
 /** Applies an event from the stream, or one that the answer to a call has proved. */
 export function publish(event: EventBody) {
-  if (event.type === "snapshot" && state) void queryClient.invalidateQueries();
+  if (event.type === "snapshot") {
+    // Before the first snapshot nothing was missed, but a call may have failed in the outage that held it up.
+    const isFirst = state === undefined;
+    void queryClient.invalidateQueries({ predicate: (query) => !isFirst || query.state.status === "error" });
+  }
   if (event.type === "instance.deleted") void queryClient.resetQueries({ queryKey: instanceKey(event.data.id) });
   if (event.type === "permission.settled" && queryClient.getQueryState(requestKey(event.data.id))) {
     // A fetch that is still on its way may say "pending".

@@ -1,7 +1,8 @@
-import { useRef } from "react";
+import { useRef, useState } from "react";
 import { useSearchParams } from "wouter";
 import type { Project } from "../api/types";
 import { useShortcuts } from "../shortcuts/useShortcuts";
+import { Button } from "../ui/Button";
 import { VERBATIM } from "../ui/Form";
 import { Icon } from "../ui/Icon";
 import { GROUPS, type Group, type Item } from "./order";
@@ -33,6 +34,8 @@ interface FiltersProps {
 
 export function Filters({ filters, all, found, projects }: FiltersProps) {
   const box = useRef<HTMLInputElement>(null);
+  // A phone has room for these only on request.
+  const [unfolded, unfold] = useState(Boolean(filters.project || filters.agent));
   useShortcuts({ "/": () => box.current?.focus() });
   const agents = new Map(all.flatMap(({ instance: it }) => (it ? [[it.agent_type, it.agent_display_name]] : [])));
   const select = (key: "project" | "agent", label: string, options: [string, string][]) => (
@@ -68,6 +71,9 @@ export function Filters({ filters, all, found, projects }: FiltersProps) {
           {...VERBATIM}
         />
       </div>
+      <Button className="queue-unfold" aria-expanded={unfolded} onClick={() => unfold(!unfolded)}>
+        Filters
+      </Button>
       {select(
         "project",
         "Project",
@@ -85,7 +91,7 @@ export function Filters({ filters, all, found, projects }: FiltersProps) {
               aria-pressed={group === filters.group}
               onClick={() => filters.change({ group: group === filters.group ? "" : group })}
             >
-              <strong>{count}</strong> {GROUPS[group]}
+              {GROUPS[group]} <strong>{count}</strong>
             </button>
           );
         })}

@@ -53,7 +53,7 @@ function GroupSection({ group, items, onTooLate }: GroupSectionProps) {
 
   const card = ({ id, request, instance }: Item) =>
     request ? (
-      <ApprovalCard key={id} request={request} lead={instance && <Asker instance={instance} />}>
+      <ApprovalCard key={id} request={request} lead={instance && <Asker instance={instance} place={false} />}>
         <DecisionForm request={request} onTooLate={onTooLate} />
       </ApprovalCard>
     ) : (

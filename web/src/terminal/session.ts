@@ -46,7 +46,7 @@ export class TerminalSession {
   constructor(pane: HTMLElement, instanceId: string, events: SessionEvents) {
     this.#pane = pane;
     this.#events = events;
-    const terminal = openXterm(pane, { onLinkHover: events.onLinkHover, onRendererChange: () => this.#refit() });
+    const terminal = openXterm(pane, { onLinkHover: events.onLinkHover, onRendererChange: () => this.#refit(true) });
     this.#terminal = terminal;
     terminal.loadAddon(this.search);
     this.#ownSize = fitToPane(terminal, pane, this.#height());
@@ -172,10 +172,13 @@ export class TerminalSession {
     this.#open.signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  #refit() {
+  #refit(cellsChanged = false) {
     if (this.#open.signal.aborted) return;
     const { cols, rows } = this.#terminal;
-    this.#ownSize = fitToPane(this.#terminal, this.#pane, this.#height());
+    const { width, height } = this.#room;
+    const fitting = fitToPane(this.#terminal, this.#pane, this.#height());
+    // Cells are rounded, so measuring the same room again could differ by a column.
+    if (cellsChanged || width !== this.#room.width || height !== this.#room.height) this.#ownSize = fitting;
     this.link.setOwnSize(this.#ownSize);
     this.#events.onSizes({ shared: { cols, rows }, own: this.#ownSize });
   }

@@ -1,6 +1,6 @@
 import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { isRefusal } from "../api/problem";
+import { ApiError, isRefusal } from "../api/problem";
 import { Button } from "./Button";
 import { ServerText } from "./Notice";
 
@@ -41,7 +41,7 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
   if (query.data !== undefined) return children(query.data);
   if (!query.error) return <Loading />;
   const refused = isRefusal(query.error);
-  const offline = !refused && !navigator.onLine;
+  const offline = !(query.error instanceof ApiError);
   const retry = (
     <Button icon="restart" busy={query.isFetching} onClick={() => query.refetch()}>
       Try again
@@ -50,10 +50,10 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
   return (
     <div role="alert">
       <Blank
-        title={refused ? "Not available" : offline ? "You are offline" : "This didn’t load"}
+        title={refused ? "Not available" : offline ? "No connection" : "This didn’t load"}
         action={!refused && retry}
       >
-        {offline ? "This will load as soon as you are back." : <ServerText text={query.error.message} />}
+        <ServerText text={query.error.message} />
       </Blank>
     </div>
   );

@@ -36,7 +36,7 @@ const DIMENSIONS: Record<string, Dimension> = {
   model: { label: "Model", filter: "model", of: ({ model }) => plain(model) },
 };
 
-const PERIODS = { 1: "Today", 7: "Last 7 days", 30: "Last 30 days", 365: "Last 365 days", all: "All time" };
+const PERIODS = { 1: "Today", 7: "7 days", 30: "30 days", 365: "365 days", all: "All time" };
 
 const MEASURES = { cost: "Cost", tokens: "Tokens" };
 
