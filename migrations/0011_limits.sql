@@ -4,7 +4,7 @@ CREATE VIEW user_limits AS SELECT users.id AS user_id, team.limits || users.limi
 
 CREATE FUNCTION limits_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
-    everyone constant uuid := '00000000-0000-0000-0000-000000000000';
+    everyone constant uuid := '00000000-0000-0000-0000-000000000001';
 BEGIN
     IF OLD.limits -> 'disk_warning_mb' IS DISTINCT FROM NEW.limits -> 'disk_warning_mb' THEN
         UPDATE homes SET measured_at = '-infinity';

@@ -69,7 +69,7 @@ test("an admin stops an instance, sets a cap and equips a service account", asyn
   const page = await visit(admin, "/admin/limits");
 
   await row(page, name).getByRole("button").click();
-  await submit(page, "Save", { "Time for an instance (minutes)": "0.05", "Live instances": "1" });
+  await submit(page, "Save", { "Instance time (minutes)": "0.05", "Live instances": "1" });
   await expect(row(page, `${name}own limits`)).toContainText("1 of 1 live");
   const phone = await visit(user, `/instances/${agent.id}`, PHONE);
   await expect(phone.getByText("This instance has reached its time cap")).toBeVisible({ timeout: 60_000 });

@@ -4013,7 +4013,10 @@ export interface components {
             user: components["schemas"]["User"];
         };
         Snapshot: {
-            /** @description Live instances first, then the newest ended ones, up to 1,000 in all. */
+            /**
+             * @description Live instances first, then the newest ended ones, up to 1,000 in all. Of a service account's, its approvers get
+             *     only the live ones.
+             */
             instances: components["schemas"]["Instance"][];
             /** @description Pending requests, oldest first. */
             permissions: components["schemas"]["PermissionRequest"][];

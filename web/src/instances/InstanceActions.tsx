@@ -10,7 +10,7 @@ import { may } from "../sharing/rights";
 import { ShareDialog } from "../sharing/ShareDialog";
 import { Button } from "../ui/Button";
 import { ConfirmButton, DialogButton } from "../ui/Dialog";
-import { isLive } from "./condition";
+import { isLive, takesInput } from "./condition";
 
 /** A phone shows only the icon. */
 const label = (text: string) => <span className="wide-only">{text}</span>;
@@ -40,7 +40,7 @@ export function InstanceActions({ instance }: { instance: Instance }) {
         </DialogButton>
       )}
       {isOwn && isHosted && <WorktreeMenu instance={instance} />}
-      {live && isHosted && may(instance, "drive") && (
+      {live && takesInput(instance) && (
         <Button icon="pause" busy={atOnce.isPending} onClick={() => atOnce.mutate("interrupt")}>
           {label("Interrupt")}
         </Button>

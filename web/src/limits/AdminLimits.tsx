@@ -55,7 +55,7 @@ function LimitInputs({ limits, fallback }: { limits: Limits; fallback?: Limits }
   const system = useQuery({ queryKey: ["system"], queryFn: () => unwrap(api.GET("/api/system")) });
   const lacksCgroups = system.data?.boundary.cgroups === false;
   return (
-    <div className="field-pair">
+    <div className="field-pair field-pair-wide">
       {FIELDS.map((field) => (
         <Input
           key={field.key}

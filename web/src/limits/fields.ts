@@ -26,15 +26,15 @@ export const FIELDS: LimitField[] = [
   { key: "processes", label: "Processes", unit: "", scale: 1, hint: "Threads count too.", needsCgroups: true },
   {
     key: "instance_work_seconds",
-    label: "Time for an instance",
+    label: "Instance time",
     unit: "minutes",
     scale: 60,
     hint: "While its agent works.",
   },
-  { key: "instance_spend_usd", label: "Spend for an instance", unit: "USD", scale: 1, hint: "By the estimate." },
+  { key: "instance_spend_usd", label: "Instance spend", unit: "USD", scale: 1, hint: "By the estimate." },
   {
     key: "monthly_work_seconds",
-    label: "Time for a month",
+    label: "Monthly time",
     unit: "hours",
     scale: 3600,
     hint: "A calendar month, in UTC.",
@@ -42,7 +42,7 @@ export const FIELDS: LimitField[] = [
   },
   {
     key: "monthly_spend_usd",
-    label: "Spend for a month",
+    label: "Monthly spend",
     unit: "USD",
     scale: 1,
     hint: "A model with no price counts as nothing.",

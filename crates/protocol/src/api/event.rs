@@ -44,7 +44,8 @@ pub enum EventBody {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Snapshot {
-    /// Live instances first, then the newest ended ones, up to 1,000 in all.
+    /// Live instances first, then the newest ended ones, up to 1,000 in all. Of a service account's, its approvers get
+    /// only the live ones.
     pub instances: Vec<Instance>,
     /// Newest first.
     pub projects: Vec<Project>,

@@ -166,7 +166,7 @@ impl Instance {
         let (typed_at, printed_at) = self.terminal.last_used();
         match &lock(&self.run).tracker {
             tracker if tracker.is_occupied() => Duration::ZERO,
-            tracker if tracker.tracks_state() => typed_at.elapsed(),
+            tracker if tracker.tracks_state() && tracker.is_ready() => typed_at.elapsed(),
             _ => typed_at.max(printed_at).elapsed(),
         }
     }

@@ -14,8 +14,8 @@ use crate::{
     store::limits,
 };
 
-/// The hub's subject for a change to anyone's limits.
-pub const CHANGES: Uuid = Uuid::nil();
+/// The hub's subject for a change to anyone's limits, as the trigger `limits_changed` sends it.
+pub const CHANGES: Uuid = Uuid::from_u128(1);
 
 /// Refuses more work for a capped agent. A shell or a sign-in is never capped, so that work can still be saved.
 pub async fn check_caps<R: Right>(app: &App, on: &OnInstance<R>) -> Result<()> {

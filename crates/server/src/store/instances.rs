@@ -1,254 +1,35 @@
 //! Instances. The runner knows what is running; these rows follow its reports.
 
 pub mod external;
+mod reading;
 pub mod workers;
 
 use agentwire_protocol::{
-    api::{
-        Cap, Capabilities, Choices, Cost, Gate, Instance, InstanceRight, Location, Mode, Page, Preview, SessionType,
-        State, Status, Timestamp, Turn,
-    },
-    runner::{Glance, Report},
-    tool::ToolLimits,
+    api::{Capabilities, Choices, Preview, Turn},
+    runner::Report,
 };
 use serde_json::json;
 use sqlx::{PgConnection, PgExecutor, PgPool, types::Json};
 use uuid::Uuid;
 
+pub use self::reading::*;
 use super::{
-    Window, Word,
     audit::Entry,
     idempotency::{Attempt, earlier_id},
-    json_text, limits, storable, unwrap_words,
+    json_text, limits, storable,
 };
 use crate::{
-    authorize::{
-        Administer, Authorized, DriveInstances, OnInstance, Owner, ReadEvents, Right, RunnerOf, SeeInstances,
-        SteerInstances,
-    },
+    authorize::{Authorized, DriveInstances, OnInstance, Owner, Right, RunnerOf, SteerInstances},
     error::{Code, Error, Result},
     keys::hash_secret,
     projects::Site,
 };
 
-/// Bounds the first message of the event stream.
-const MAX_IN_SNAPSHOT: i64 = 1000;
 /// A runner is not trusted to keep its texts short. This holds a screenful.
 const MAX_REPORTED_CHARS: usize = 8192;
 /// This holds any real last message.
 const MAX_MESSAGE_CHARS: usize = 65_536;
 const MAX_WARNINGS: usize = 20;
-
-#[derive(Clone)]
-pub struct InstanceRow {
-    pub id: Uuid,
-    pub owner_id: Uuid,
-    pub owner_name: String,
-    /// Those of the user for whom it was read.
-    pub rights: Vec<Word<InstanceRight>>,
-    shared: bool,
-    capped: Option<Word<Cap>>,
-    pub name: String,
-    pub agent_type: String,
-    choices: Json<Choices>,
-    session_type: Word<SessionType>,
-    mode: Word<Mode>,
-    pub roles: Vec<String>,
-    tool_limits: Json<ToolLimits>,
-    pub voice: Option<String>,
-    model: Option<String>,
-    pub path: String,
-    location: Word<Location>,
-    pub parent_id: Option<Uuid>,
-    pub project_id: Option<Uuid>,
-    pub branch: Option<String>,
-    pub base: Option<String>,
-    pub sets_up: bool,
-    pub login: bool,
-    pub forked_from: Option<String>,
-    start_warnings: Vec<String>,
-    capabilities: Json<Capabilities>,
-    pub run: i32,
-    status: Word<Status>,
-    status_message: Option<String>,
-    state: Word<State>,
-    state_since: Timestamp,
-    gate: Word<Gate>,
-    warnings: Vec<String>,
-    exit_code: Option<i32>,
-    pub turns_before: i32,
-    pub latest_turn: i32,
-    last_turn: Option<Json<Turn>>,
-    glance: Json<Glance>,
-    cost: Option<Json<Cost>>,
-    pub conversation: Option<String>,
-    created_at: Timestamp,
-}
-
-impl InstanceRow {
-    pub fn allows(&self, right: InstanceRight) -> bool {
-        self.rights.iter().any(|held| held.0 == right)
-    }
-
-    pub fn capped(&self) -> Option<Cap> {
-        self.capped.map(|cap| cap.0)
-    }
-
-    pub fn is_live(&self) -> bool {
-        self.status.0.is_live()
-    }
-
-    /// What its creator asked for, and the agent that it came to.
-    pub fn choices(&self) -> Choices {
-        Choices { agent_type: Some(self.agent_type.clone()), ..self.choices.0.clone() }
-    }
-
-    pub fn is_external(&self) -> bool {
-        self.location.0 == Location::External
-    }
-
-    pub fn mode(&self) -> Mode {
-        self.mode.0
-    }
-
-    pub fn tool_limits(&self) -> &ToolLimits {
-        &self.tool_limits
-    }
-
-    pub fn capabilities(&self) -> Capabilities {
-        self.capabilities.0
-    }
-
-    /// Turn 0 is the start itself.
-    pub fn has_ended_turn(&self, turn: i32) -> bool {
-        let ended = self.last_turn.as_ref().map_or(0, |last| last.n).max(self.turns_before);
-        !self.is_live() || self.status.0 != Status::Starting && turn <= ended
-    }
-}
-
-impl From<InstanceRow> for Instance {
-    fn from(mut row: InstanceRow) -> Self {
-        if !row.allows(InstanceRight::View) {
-            // A status message may quote the screen.
-            (row.glance, row.status_message) = Default::default();
-            row.last_turn.iter_mut().for_each(|turn| turn.message = None);
-        }
-        let adapter = agentwire_agents::find(&row.agent_type);
-        let Glance { todos, transcript_revision, dialog } = row.glance.0;
-        Self {
-            id: row.id,
-            name: row.name,
-            owner_id: row.owner_id,
-            owner_name: row.owner_name,
-            rights: unwrap_words(row.rights),
-            shared: row.shared,
-            capped: row.capped.map(|cap| cap.0),
-            agent_display_name: adapter.map_or(&*row.agent_type, |agent| agent.identity().display_name).to_owned(),
-            agent_type: row.agent_type,
-            session_type: row.session_type.0,
-            mode: row.mode.0,
-            roles: row.roles,
-            model: row.model,
-            project_id: row.project_id,
-            branch: row.branch,
-            path: row.path,
-            location: row.location.0,
-            self_reported: row.location.0 == Location::External,
-            parent_id: row.parent_id,
-            gate: row.gate.0,
-            warnings: [row.start_warnings, row.warnings].concat(),
-            status: row.status.0,
-            status_message: row.status_message,
-            state: row.state.0,
-            state_since: row.state_since,
-            exit_code: row.exit_code,
-            last_turn: row.last_turn.map(|turn| turn.0),
-            todos,
-            cost: row.cost.map(|cost| cost.0),
-            transcript_revision,
-            login: row.login,
-            dialog: dialog.filter(|_| row.status.0.is_live()),
-            capabilities: row.capabilities.0,
-            created_at: row.created_at,
-        }
-    }
-}
-
-/// The first argument is the user whose rights are read.
-macro_rules! select_instances {
-    ($filter:literal $(, $argument:expr)*) => {
-        sqlx::query_as!(
-            InstanceRow,
-            r#"SELECT id, owner_id, name, agent_type, choices AS "choices: _", session_type AS "session_type: _",
-                      mode AS "mode: _", roles, tool_limits AS "tool_limits: _", voice, model, path,
-                      location AS "location: _", parent_id,
-                      project_id, branch, base, sets_up, login, forked_from, start_warnings,
-                      capabilities AS "capabilities: _", run, status AS "status: _", status_message,
-                      state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
-                      latest_turn, last_turn AS "last_turn: _", glance AS "glance: _",
-                      cost AS "cost: _", conversation, created_at,
-                      capped AS "capped: _", rights_over(id, owner_id, $1) AS "rights!: _",
-                      (SELECT name FROM users WHERE id = instances.owner_id) AS "owner_name!",
-                      EXISTS (SELECT FROM shares WHERE instance_id = instances.id) AS "shared!"
-               FROM instances WHERE deleted_at IS NULL "# + $filter
-            $(, $argument)*
-        )
-    };
-}
-
-pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<InstanceRow>> {
-    let row = select_instances!("AND id = $2", of.owner_id(), id).fetch_optional(db).await?;
-    Ok(row.filter(|row| row.owner_id == of.owner_id() || of.may_be_guest() && !row.rights.is_empty()))
-}
-
-/// For `authorize` alone, which then decides whether the caller may know of it.
-pub async fn find_anyones<R: Right>(db: &PgPool, by: &Authorized<R>, id: Uuid) -> Result<Option<InstanceRow>> {
-    Ok(select_instances!("AND id = $2", by.user_id(), id).fetch_optional(db).await?)
-}
-
-pub async fn find_live_by_name(db: &PgPool, of: &impl Owner, name: &str) -> Result<Option<InstanceRow>> {
-    Ok(select_instances!("AND owner_id = $1 AND live AND name = $2", of.owner_id(), name).fetch_optional(db).await?)
-}
-
-pub struct Filter<'a> {
-    /// Not only the caller's own, and those shared with them.
-    pub everyones: Option<Authorized<Administer>>,
-    pub live: Option<bool>,
-    pub name: Option<&'a str>,
-}
-
-/// Newest first.
-pub async fn list(
-    db: &PgPool,
-    by: &Authorized<SeeInstances>,
-    filter: &Filter<'_>,
-    window: &Window<Uuid>,
-) -> Result<Page<Instance>> {
-    let rows = select_instances!(
-        "AND id IN (SELECT instance_id FROM known_instances WHERE user_id = $1 UNION ALL SELECT id FROM instances WHERE $4)
-         AND id < $2 AND ($5::boolean IS NULL OR live = $5) AND ($6::text IS NULL OR name = $6)
-         AND ($7::uuid IS NULL OR parent_id = $7)
-         ORDER BY id DESC LIMIT $3",
-        by.user_id(),
-        window.after.unwrap_or(Uuid::max()),
-        window.rows(),
-        filter.everyones.is_some(),
-        filter.live,
-        filter.name,
-        by.confined_to()
-    );
-    let Page { items, next_cursor } = window.page(rows.fetch_all(db).await?, |row| row.id, |row| by.admit(row));
-    Ok(Page { items: items.into_iter().flatten().map(Instance::from).collect(), next_cursor })
-}
-
-pub async fn snapshot(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<Instance>> {
-    let rows = select_instances!(
-        "AND id IN (SELECT instance_id FROM known_instances WHERE user_id = $1) ORDER BY live DESC, id DESC LIMIT $2",
-        by.user_id(),
-        MAX_IN_SNAPSHOT
-    );
-    Ok(rows.fetch_all(db).await?.into_iter().filter_map(|row| by.admit(row)).map(Instance::from).collect())
-}
 
 /// Whose runners a server must link to when it starts.
 pub async fn owners_of_live(db: &PgPool) -> Result<Vec<Uuid>> {
