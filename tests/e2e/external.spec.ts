@@ -74,7 +74,10 @@ test("only the gate key answers for the desk, and only its own gate's requests",
   expectProblem(await laptop.report({}), 401);
 });
 
-test("the team's, the user's and the machine's rules hold, and the desk is no second approver", async ({ server, user }) => {
+test("the team's, the user's and the machine's rules hold, and the desk is no second approver", async ({
+  server,
+  user,
+}) => {
   const [laptop, admin] = [await External.register(server, user), await server.admin()];
   const { version } = laptop.registration.policy;
   expect((await laptop.report({ policy_version: version })).json.policy).toBeNull();
@@ -99,7 +102,10 @@ test("the team's, the user's and the machine's rules hold, and the desk is no se
   }
 });
 
-test("a machine that stops reporting is unreachable, until it is back or its name is taken", async ({ server, user }) => {
+test("a machine that stops reporting is unreachable, until it is back or its name is taken", async ({
+  server,
+  user,
+}) => {
   const register = (name: string) => External.register(server, user, { name, heartbeat_seconds: 1 });
   const [back, gone, quiet] = [await register("back"), await register("gone"), await External.register(server, user)];
   await back.report({ state: "working" });
@@ -109,5 +115,8 @@ test("a machine that stops reporting is unreachable, until it is back or its nam
   await back.report({});
   expect(await user.instance(back.id)).toMatchObject({ status: "running", status_message: null });
   await register("gone");
-  expect(await user.instance(gone.id)).toMatchObject({ status: "error", status_message: expect.stringMatching(/name/) });
+  expect(await user.instance(gone.id)).toMatchObject({
+    status: "error",
+    status_message: expect.stringMatching(/name/),
+  });
 });

@@ -18,7 +18,9 @@ export const EXTERNAL_OPERATIONS: Record<string, Operation> = {
   "POST /api/instances/register": {
     access: "own",
     scopes: ["instances"],
-    call: () => ({ json: { name: `laptop ${++unique}`, path: "/work", agent_type: "claude", heartbeat_seconds: 3600 } }),
+    call: () => ({
+      json: { name: `laptop ${++unique}`, path: "/work", agent_type: "claude", heartbeat_seconds: 3600 },
+    }),
   },
   "POST /api/instances/{id}/report": reporting({ state: "idle" }),
   "POST /api/instances/{id}/gate/ask": reporting({ ...gate, call: { operation: "Bash", details: {} }, timeout: 600 }),

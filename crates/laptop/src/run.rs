@@ -22,6 +22,7 @@ use agentwire_runner::Local;
 use anyhow::{Context, ensure};
 use clap::Args;
 use futures_util::{SinkExt, StreamExt};
+use nix::sys::signal::{Signal, raise};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use uuid::Uuid;
@@ -34,6 +35,7 @@ use crate::{
 /// Between the emulator and the desk. A terminal that falls further behind is repainted.
 const BUFFER_BYTES: usize = 64 << 10;
 const BUFFER_MESSAGES: usize = 16;
+const CTRL_Z: &[u8] = b"\x1a";
 
 /// Run an agent in this terminal and directory, under the server's policy and approvals
 #[derive(Args)]
@@ -185,6 +187,8 @@ async fn show(
         while let Some(message) = from_desk.recv().await {
             // A send fails only once the agent has ended.
             match message {
+                // The agent has no shell to return to, so this process is the one that is suspended.
+                FromDesk::Keys(keys) if keys == CTRL_Z => raise(Signal::SIGTSTP).unwrap_or_default(),
                 FromDesk::Keys(keys) => drop(to_agent.send(Frame::Bytes(keys.into())).await),
                 FromDesk::Resize(Size { cols, rows }) => {
                     drop(wire::send(&mut to_agent, &ClientMessage::Resize { cols, rows }).await)

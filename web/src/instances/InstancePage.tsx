@@ -11,6 +11,7 @@ import { hasTouchScreen } from "../lib/device";
 import { capNote } from "../limits/caps";
 import { instanceKey, useLive } from "../live/store";
 import { useTitle } from "../live/useTitle";
+import { useWaiting } from "../queue/useQueue";
 import { may } from "../sharing/rights";
 import { useShortcuts } from "../shortcuts/useShortcuts";
 import { Icon } from "../ui/Icon";
@@ -44,6 +45,17 @@ export default function InstancePage({ id }: { id: string }) {
   );
 }
 
+/** A phone hides the top bar here, so this carries its count. */
+function BackToQueue() {
+  const waiting = useWaiting();
+  return (
+    <Link href="/" className="button button-quiet button-icon" aria-label="All instances">
+      <Icon name="back" />
+      {waiting ? <span className="count workbench-waiting">{waiting}</span> : null}
+    </Link>
+  );
+}
+
 function Workbench({ instance }: { instance: Instance }) {
   const stage = useRef<HTMLDivElement>(null);
   const panel = usePanel(instance);
@@ -60,9 +72,7 @@ function Workbench({ instance }: { instance: Instance }) {
   return (
     <>
       <header className="workbench-head">
-        <Link href="/" className="button button-quiet button-icon" aria-label="All instances">
-          <Icon name="back" />
-        </Link>
+        <BackToQueue />
         <div className="workbench-title">
           <h1 className="clipped">{instance.name}</h1>
           <ConditionBadge instance={instance} />
@@ -71,7 +81,7 @@ function Workbench({ instance }: { instance: Instance }) {
           <span className="clipped">
             <AgentBadge instance={instance} /> <span className="workbench-model">{instance.model}</span>
           </span>
-          {!may(instance, "own") && <span className="clipped">{instance.owner_name}’s</span>}
+          {!may(instance, "own") && <span className="clipped">owned by {instance.owner_name}</span>}
           <SelfReportedBadge instance={instance} />
           <GateBadge gate={instance.gate} />
           {instance.mode !== "prompted" && <span className="tag tag-warning">{instance.mode}</span>}
