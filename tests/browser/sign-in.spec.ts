@@ -58,7 +58,7 @@ test("a person signs in through an OpenID Connect provider, and lands where they
   await signIn(page, ADMIN);
   await atProvider("Connect", "Sign in", "first");
   await expect(page.getByText("Connected to Example ID.")).toBeVisible();
-  await expect(page.getByText(ADMIN.email)).toBeVisible();
+  await expect(page.getByRole("main").getByText(ADMIN.email)).toBeVisible();
   provider.stop();
 });
 

@@ -32,3 +32,20 @@ test("the team's variables reach everyone, under their own, sealed and masked", 
   expect((await admin.send("DELETE", path)).status).toBe(204);
   expect(await seenBy(user)).toBe("");
 });
+
+test("@long a user with no key of their own runs an agent through the team's gateway", async ({
+  startServer,
+  model,
+}) => {
+  const server = await startServer({ model: undefined, env: { AGENTWIRE_SANDBOX__HOST_PORTS: `${model.port}` } });
+  const [admin, user] = [await server.admin(), await server.createUser()];
+  const play = model.script([{ text: "Through the gateway." }]);
+  const json = { agent_type: "claude", prompt: play.prompt };
+  expectProblem(await user.send("POST", "/api/instances", { json }), 409, /agent_signed_out/);
+
+  for (const [name, value] of Object.entries(model.environment)) {
+    await ok(admin.api.PUT("/api/team/env/{name}", { params: { path: { name } }, body: { value } }));
+  }
+  const { id } = await user.createInstance(json);
+  expect((await user.waitForTurn(id, 1)).last_turn?.message).toBe("Through the gateway.");
+});

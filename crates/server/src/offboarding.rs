@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::{
     app::App,
     authorize::{Administer, Authorized, RunnerOf},
-    error::{Code, Error, Result},
+    error::{Code, Error, Extra, Result},
     runners,
     store::{offboarding, users},
 };
@@ -18,7 +18,10 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(30);
 /// For a user who is already disabled.
 pub async fn end_agents(app: &App, user: Uuid) -> Result<()> {
     let runner = RunnerOf::connected(user);
-    runners::end(app, runner).await?;
+    runners::end(app, runner).await.map_err(|error| {
+        let detail = "The user is offboarded, but their runner has not ended yet. The server keeps trying.";
+        Error::new(Code::RunnerUnavailable, detail).with(Extra::Cause(error.into()))
+    })?;
     offboarding::end_instances(app.db(), runner).await
 }
 

@@ -23,8 +23,12 @@ export function WaysIn({ me }: { me: User }) {
         detail={me.has_password ? "Changing it signs out your other devices." : "None. An admin can give you one."}
       >
         {me.has_password && (
-          <DialogButton title="Change your password" content={(close) => <PasswordForm {...{ me, close }} />}>
-            Change password
+          <DialogButton
+            aria-label="Change password"
+            title="Change your password"
+            content={(close) => <PasswordForm {...{ me, close }} />}
+          >
+            Change
           </DialogButton>
         )}
       </Row>

@@ -68,6 +68,7 @@ pub async fn forget_files(db: &PgPool, by: &Authorized<Administer>, user: Uuid) 
     .await?;
     sqlx::query!(
         "WITH variables AS (DELETE FROM user_variables WHERE user_id = $1),
+              measured AS (DELETE FROM homes WHERE user_id = $1),
               git_tokens AS (DELETE FROM git_tokens WHERE user_id = $1)
          DELETE FROM projects WHERE owner_id = $1",
         user
