@@ -27,7 +27,7 @@ test: debug $(TEST_AGENTS)
 	@$(SIDE_BY_SIDE) $(SHARDS:%=test-browser-%) $(SHARDS:%=test-e2e-%) test-gates test-units
 
 test-agents: debug $(TEST_AGENTS)
-	@scripts/setup test
+	@scripts/setup test ntfy
 	@$(SIDE_BY_SIDE) $(SHARDS:%=test-conformance-%) $(SHARDS:%=test-long-%)
 
 test-units:

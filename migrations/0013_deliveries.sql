@@ -63,9 +63,10 @@ CREATE TABLE escalations (
     request_id uuid PRIMARY KEY REFERENCES permission_requests ON DELETE CASCADE,
     due_at timestamptz NOT NULL
 );
+CREATE INDEX escalations_due ON escalations (due_at);
 
 -- The instances that a browser has in front of its user. Losing it in a crash costs one needless buzz.
-CREATE UNLOGGED TABLE glances (
+CREATE UNLOGGED TABLE lookers (
     login_id uuid PRIMARY KEY REFERENCES logins ON DELETE CASCADE,
     tab text NOT NULL,
     instance_ids uuid[] NOT NULL,

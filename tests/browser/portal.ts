@@ -6,7 +6,7 @@ export const DESKTOP = { viewport: { width: 1440, height: 900 } };
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
 /** The browser itself logs each refused call and broken socket, and tests cause both on purpose. */
-const NETWORK_LOG = /^Failed to load resource|^WebSocket connection to/;
+const NETWORK_LOG = /^Failed to load resource|^WebSocket connection to|^An SSL certificate error/;
 
 interface BrowserOptions extends BrowserContextOptions {
   /** Off unless asked for: without it the terminal's text is in the DOM, where a test can read it. */

@@ -14,6 +14,8 @@ import { until } from "./until.ts";
 export interface Received {
   headers: Record<string, string>;
   body: Buffer;
+  /** By `performance.now`. */
+  at: number;
 }
 
 type Reply = { status: number; headers?: Record<string, string>; text?: string };
@@ -29,8 +31,8 @@ export class Receiver {
   /** It lasts as long as the test process, which it does not keep alive. */
   async listen({ host = RECEIVER_ADDRESS, tls }: { host?: string; tls?: https.ServerOptions } = {}): Promise<this> {
     const serve = async (request: IncomingMessage, response: ServerResponse) => {
-      const reply = this.reply;
-      this.received.push({ headers: request.headers as Received["headers"], body: await buffer(request) });
+      const [reply, body] = [this.reply, await buffer(request)];
+      this.received.push({ headers: request.headers as Received["headers"], body, at: performance.now() });
       const { status, headers, text } = await reply;
       response.writeHead(status, headers).end(text);
     };

@@ -58,9 +58,13 @@ export async function keepSubscribed(userId: string) {
   if (Notification.permission !== "granted") return;
   const notifications = await fetchNotifications();
   const current = await (await registration()).pushManager.getSubscription();
-  if (current && !madeWith(current, notifications.vapid_public_key)) await current.unsubscribe();
-  // With nothing changed, a subscription that the server lacks was removed on purpose.
-  else if (current?.endpoint === last.endpoint && notifications.login_id === last.loginId) return;
+  if (current && !madeWith(current, notifications.vapid_public_key)) {
+    await current.unsubscribe();
+  } else if (current?.endpoint === last.endpoint && notifications.login_id === last.loginId) {
+    // With nothing changed, a subscription that the server lacks was removed from another device.
+    if (notifications.devices.every((device) => device.login_id !== last.loginId)) await turnOff();
+    return;
+  }
   await subscribe(userId, notifications);
   await reload(NOTIFICATIONS);
 }

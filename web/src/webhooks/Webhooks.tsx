@@ -49,7 +49,7 @@ function WebhookRow({ webhook }: { webhook: Webhook }) {
         {name} {paused_because && <span className="tag tag-warning">Paused</span>}
       </div>
       <div className="hint mono breakable">{url ?? "Stored under another server key. Remove it and add it again."}</div>
-      <div className="hint">{events.join(" · ")}</div>
+      <div className="hint">{events.join(", ")}</div>
       <div className="hint breakable">{paused_because ?? <Health of={webhook} />}</div>
       <div className="webhook-actions">
         <Button

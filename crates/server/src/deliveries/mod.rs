@@ -73,7 +73,9 @@ async fn start_due(app: &App, running: &mut JoinSet<()>) -> Result<Duration> {
         let due = deliveries::seconds_until_due(app.db()).await?;
         let room = MAX_AT_ONCE - running.len();
         if due.escalation.is_some_and(|seconds| seconds <= 0.0) {
-            deliveries::escalate(app.db()).await?;
+            if !deliveries::escalate(app.db()).await? {
+                return Ok(SHORTEST_SLEEP);
+            }
         } else if room > 0 && due.delivery.is_some_and(|seconds| seconds <= 0.0) {
             let claimed = deliveries::claim(app.db(), room, LEASE).await?;
             if claimed.is_empty() {

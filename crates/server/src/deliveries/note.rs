@@ -205,6 +205,20 @@ mod tests {
     }
 
     #[test]
+    fn an_instance_is_news_only_while_it_has_failed_or_waits_without_a_request() {
+        let occasion = |status, state, has_asked| {
+            let (id, name, status, state) = (Uuid::nil(), "job".to_owned(), Word(status), Word(state));
+            let instance = InstanceNews { id, name, status, status_message: None, state, last_turn: None, has_asked };
+            Note::of_instance(&instance).and_then(|note| note.occasion)
+        };
+        assert_eq!(occasion(Status::Error, State::Unknown, false), Some(Occasion::Failures));
+        assert_eq!(occasion(Status::Running, State::PendingApproval, false), Some(Occasion::Requests));
+        assert_eq!(occasion(Status::Running, State::PendingApproval, true), None);
+        assert_eq!(occasion(Status::Running, State::Working, false), None);
+        assert_eq!(occasion(Status::Stopped, State::WaitingInput, false), None);
+    }
+
+    #[test]
     fn any_text_fits_a_push_message() {
         for unit in ["\0", "\"", "\u{1F600}", "\u{202e}", "a\n"] {
             let long = unit.repeat(10_000);

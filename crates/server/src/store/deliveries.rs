@@ -74,18 +74,16 @@ pub async fn seconds_until_due(db: &PgPool) -> Result<SecondsUntil> {
     Ok(due.fetch_one(db).await?)
 }
 
-/// Tells the other approvers of requests that have waited long enough. Whichever replica deletes a row tells them.
-pub async fn escalate(db: &PgPool) -> Result<()> {
-    sqlx::query!(
-        "WITH overdue AS (DELETE FROM escalations WHERE request_id = (SELECT min(request_id::text)::uuid FROM escalations
-                                                                       WHERE due_at <= now())
+/// Tells the other approvers of requests that have waited long enough. False if other transactions hold all of those.
+pub async fn escalate(db: &PgPool) -> Result<bool> {
+    let told = sqlx::query!(
+        "WITH overdue AS (DELETE FROM escalations WHERE request_id IN (
+                              SELECT request_id FROM escalations WHERE due_at <= now() FOR UPDATE SKIP LOCKED)
                           RETURNING request_id)
          SELECT enqueue(array_remove(ARRAY(SELECT request_approvers(id)), owner_id), false, 'permission.requested', id)
          FROM overdue JOIN permission_requests ON id = request_id"
-    )
-    .execute(db)
-    .await?;
-    Ok(())
+    );
+    Ok(told.execute(db).await?.rows_affected() > 0)
 }
 
 /// The oldest due delivery of each destination that nobody is sending to.

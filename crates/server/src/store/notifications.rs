@@ -13,7 +13,7 @@ use crate::{
 
 const MAX_DEVICES: i64 = 20;
 /// The portal repeats itself every 20 seconds, and one call may be lost.
-const GLANCE_SECONDS: f64 = 45.0;
+const LOOKING_SECONDS: f64 = 45.0;
 
 /// Newest first. The one without a login is ntfy.
 pub async fn channels(db: &PgPool, by: &Authorized<ManageAccount>) -> Result<Vec<Channel>> {
@@ -124,14 +124,14 @@ pub async fn set_preferences(db: &PgPool, by: &Authorized<ManageAccount>, new: &
 /// One tab has the focus at a time, and the goodbye of the one that lost it may arrive after the other's hello.
 pub async fn set_looking(db: &PgPool, login: Uuid, tab: &str, instances: &[Uuid]) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO glances (login_id, tab, instance_ids, until)
+        "INSERT INTO lookers (login_id, tab, instance_ids, until)
          SELECT id, $2, $3, now() + make_interval(secs => $4) FROM logins WHERE id = $1 FOR KEY SHARE
          ON CONFLICT (login_id) DO UPDATE SET tab = $2, instance_ids = $3, until = excluded.until
-         WHERE glances.tab = $2 OR cardinality($3::uuid[]) > 0",
+         WHERE lookers.tab = $2 OR cardinality($3::uuid[]) > 0",
         login,
         tab,
         instances,
-        GLANCE_SECONDS,
+        LOOKING_SECONDS,
     )
     .execute(db)
     .await?;
@@ -141,7 +141,7 @@ pub async fn set_looking(db: &PgPool, login: Uuid, tab: &str, instances: &[Uuid]
 /// On any of their devices.
 pub async fn is_looking(db: &PgPool, who: Recipient, instance: Uuid) -> Result<bool> {
     let looking = sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM glances JOIN logins ON id = login_id
+        r#"SELECT EXISTS (SELECT FROM lookers JOIN logins ON id = login_id
                           WHERE user_id = $1 AND $2 = ANY(instance_ids) AND until > now()) AS "looking!""#,
         who.owner_id(),
         instance,
