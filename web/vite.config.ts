@@ -1,10 +1,28 @@
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vite";
+import { defineConfig, type Plugin } from "vite";
+
+/** The entry is small and imports the portal itself, which should not wait a round trip to be asked for. */
+const preloadMain: Plugin = {
+  name: "preload-main",
+  transformIndexHtml(_, { bundle = {} }) {
+    const main = Object.values(bundle).find(
+      (file) => file.type === "chunk" && file.moduleIds.some((id) => id.endsWith("/main.tsx")),
+    );
+    if (main?.type !== "chunk") return [];
+    const link = (rel: string) => (file: string) => ({
+      tag: "link",
+      attrs: { rel, crossorigin: true, href: `./${file}` },
+      injectTo: "head" as const,
+    });
+    const styles = [...(main.viteMetadata?.importedCss ?? [])];
+    return [...[main.fileName, ...main.imports].map(link("modulepreload")), ...styles.map(link("stylesheet"))];
+  },
+};
 
 export default defineConfig({
   // Assets resolve against <base>, which the server rewrites when it runs under a sub-path.
   base: "./",
-  plugins: [react()],
+  plugins: [react(), preloadMain],
   build: {
     // The content security policy refuses fonts in data: URLs.
     assetsInlineLimit: 0,

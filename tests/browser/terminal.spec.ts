@@ -151,9 +151,9 @@ test("a phone watches without resizing, prompts from its box and scrolls by touc
   await expect(sizeOn(desk)).toHaveText(/^4\d×/);
   await expect(button(phone, "Fit to my screen")).toBeHidden();
 
-  await expect(screen(phone)).not.toContainText("1250");
+  await expect(screen(phone)).not.toContainText("1260");
   await swipeDown(phone);
-  await expect(screen(phone)).toContainText("1250");
+  await expect(screen(phone)).toContainText("1260");
 
   // A full-screen program that asked for the mouse gets the swipe as its wheel.
   await typeLine(desk, String.raw`printf '\e[?1049h\e[?1000h\e[?1006hfull-%s\n' screen; cat -v`);

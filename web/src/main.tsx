@@ -8,14 +8,14 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/cache";
-import { prefetchLinkedRequest } from "./approvals/ApprovalPage";
+import { openLinkedRequest } from "./approvals/ApprovalPage";
 import { applyTheme, storedTheme } from "./lib/theme";
 import { installServiceWorker } from "./notifications/registration";
 import { App } from "./shell/App";
 
 applyTheme(storedTheme());
 installServiceWorker();
-prefetchLinkedRequest();
+openLinkedRequest();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

@@ -1,17 +1,12 @@
 import createClient from "openapi-fetch";
 import { ME_KEY, queryClient } from "./cache";
-import { withRefresh } from "./refresh";
 import type { paths } from "./schema.gen";
+import { login, send } from "./send";
 import { baseUrl } from "./urls";
 
-export const api = createClient<paths>({
-  baseUrl,
-  fetch: withRefresh(
-    (request) => fetch(request),
-    `${baseUrl}/api/auth/refresh`,
-    () => queryClient.setQueryData(ME_KEY, null),
-  ),
-});
+export const api = createClient<paths>({ baseUrl, fetch: send });
+
+login.addEventListener("ended", () => queryClient.setQueryData(ME_KEY, null));
 
 /** The options of a call to a route with an `{id}`. */
 export const byId = (id: string) => ({ params: { path: { id } } });

@@ -8,6 +8,7 @@ import { Page } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { ApprovalCard } from "./ApprovalCard";
 import { DecisionForm } from "./DecisionForm";
+import { linkedRequest, onLeavingLink } from "./landing";
 import { Outcome } from "./Outcome";
 
 const requestQuery = (id: string) => ({
@@ -18,15 +19,19 @@ const requestQuery = (id: string) => ({
 /** Long enough to cover the first render, which would otherwise ask again. */
 const FRESH_MS = 1_000;
 
-/** On a page opened at a request's link, asks for the request without waiting to learn who is signed in. */
-export function prefetchLinkedRequest() {
-  const id = /\/approvals\/([\w-]+)$/.exec(location.pathname)?.[1];
-  if (id) void queryClient.prefetchQuery(requestQuery(id));
-}
+/** A script that took longer than this came over a slow link. */
+const SLOW_START_MS = 500;
 
-/** No other page of the portal was here before, so no finger is on its way to one. */
-const openedByLink = () =>
-  performance.getEntriesByType("navigation")[0]?.name === location.href && !navigator.userActivation?.hasBeenActive;
+/** Prepares a page that was opened by a request's link. */
+export function openLinkedRequest() {
+  const id = linkedRequest();
+  if (!id) return;
+  // This takes the answer that is already on its way, which would be stale after a sign-in.
+  void queryClient.prefetchQuery(requestQuery(id));
+  // The fonts would come as slowly, and move Allow just as it is about to be pressed.
+  document.documentElement.toggleAttribute("data-system-fonts", performance.now() > SLOW_START_MS);
+  onLeavingLink(() => document.documentElement.removeAttribute("data-system-fonts"));
+}
 
 export function ApprovalPage({ id }: { id: string }) {
   const pending = usePending();
@@ -37,7 +42,7 @@ export function ApprovalPage({ id }: { id: string }) {
     staleTime: FRESH_MS,
     refetchInterval: ({ state }) => goneFromStream && state.data?.status === "pending" && !state.error && 1000,
   });
-  const next = pending.find((request) => request.id !== id);
+  const next = pending.find((request) => request.id !== id && request.may_decide);
 
   return (
     <Page title="Approval" narrow>
@@ -46,7 +51,7 @@ export function ApprovalPage({ id }: { id: string }) {
           <>
             <ApprovalCard request={request}>
               {request.status === "pending" ? (
-                <DecisionForm request={request} opensPage={openedByLink()} />
+                <DecisionForm request={request} opensPage={linkedRequest() === id} />
               ) : (
                 <Outcome request={request} />
               )}

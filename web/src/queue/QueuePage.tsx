@@ -39,7 +39,8 @@ function verdict(items: Item[]): string {
 }
 
 export default function QueuePage() {
-  const items = useSteady(useQueue());
+  // Deferred, so that a burst of events is drawn once and never holds up a scroll or a key.
+  const items = useSteady(useDeferredValue(useQueue()));
   const checklist = useChecklist();
   return (
     <Page title="Queue" lead={items ? verdict(items) : "Connecting…"} action={ACTIONS}>

@@ -6,6 +6,7 @@ import { reload, useChange } from "../api/useChange";
 import { Button } from "../ui/Button";
 import { ConfirmButton, DialogActions, DialogButton } from "../ui/Dialog";
 import { Form, Input, TextArea, VERBATIM } from "../ui/Form";
+import { ServerText } from "../ui/Notice";
 import { Row, Section } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { Warnings } from "./PreviewPanel";
@@ -61,7 +62,17 @@ function RoleRow({ role, shelf }: { role: Role; shelf: Shelf }) {
     </>
   );
   return (
-    <Row title={title} detail={[role.description, describeTools(role.tools)].filter(Boolean).join(" · ")}>
+    <Row
+      title={title}
+      detail={
+        <>
+          <p>
+            <ServerText text={role.description ?? ""} />
+          </p>
+          <p>{describeTools(role.tools)}</p>
+        </>
+      }
+    >
       <DialogButton
         tone="quiet"
         title={editable ? `Edit ${role.name}` : `Customise ${role.name}`}

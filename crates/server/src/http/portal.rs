@@ -5,7 +5,6 @@ use axum::{
     http::{Method, Uri, header},
     response::{Html, IntoResponse, Response},
 };
-use uuid::Uuid;
 
 use crate::{
     app::App,
@@ -29,14 +28,6 @@ pub async fn serve(State(app): State<App>, method: Method, uri: Uri) -> Result<R
     let index = (app.settings.portal)(INDEX)
         .filter(|_| !path.starts_with(HASHED_DIR))
         .ok_or_else(|| Error::not_found("file"))?;
-    let head = format!(r#"<base href="{}/">{}"#, app.settings.base_path(), preloads(path));
-    Ok(Html(String::from_utf8_lossy(&index.bytes).replacen(r#"<base href="/">"#, &head, 1)).into_response())
-}
-
-/// A request's link is opened on slow phones. Its data then travels beside the script, not after it.
-fn preloads(path: &str) -> String {
-    let Some(Ok(id)) = path.strip_prefix("approvals/").map(Uuid::try_parse) else { return String::new() };
-    ["me".to_owned(), format!("permissions/{id}")]
-        .map(|route| format!(r#"<link rel="preload" as="fetch" crossorigin href="api/{route}">"#))
-        .concat()
+    let base = format!(r#"<base href="{}/""#, app.settings.base_path());
+    Ok(Html(String::from_utf8_lossy(&index.bytes).replacen(r#"<base href="/""#, &base, 1)).into_response())
 }
