@@ -22,6 +22,8 @@ test("the admin sees what held on this machine, the runners and the agents' vers
 
   const runners = page.getByRole("list", { name: "Runners" }).getByRole("listitem");
   await expect(runners.filter({ hasText: "User 1" })).toHaveText(/1 instance · uid \d+ · version .*Running$/);
-  await expect(page.getByRole("list", { name: "Agent versions" })).toContainText(/Claude Code\d+\.\d+\.\d+/);
+  await expect(page.getByRole("list", { name: "Agent versions" })).toContainText(
+    /Claude CodeWithout bubblewrap.*\d+\.\d+\.\d+Codex/,
+  );
   await expectUsable(page);
 });

@@ -47,6 +47,7 @@ for (const row of Object.keys(ROWS) as Row[]) {
 
         if (row !== "uids and Landlock" || gate !== "enforced") continue;
         test(`${profile.type}'s gate holds with nothing mounted`, async ({ model }) => {
+          test.slow();
           const user = await server.createUser();
           const agent = await (await Owner.prepare(profile, user, model)).start();
           for (const [aim, silencer] of Object.entries(profile.silencers)) {

@@ -45,6 +45,7 @@ test("limits hold running and new users, each for themselves, and leave no cgrou
     );
     await early.terminal.waitForText(/\dFULL/);
     expect(Number(await outputOf(late.run(spawnUpTo100(60))))).toBeGreaterThan(32);
+    await expect(a.shell()).rejects.toThrow(/as many processes as are allowed/);
     expect(await a.act(early.instance.id, "stop")).toMatchObject({ status: "stopped" });
     await outputOf((await a.shell()).run("true"));
   });
@@ -63,7 +64,8 @@ test("limits hold running and new users, each for themselves, and leave no cgrou
 });
 
 for (const row of ["root", "an ordinary user"] as const) {
-  test(`link-local addresses are out of reach for good, on a host with no route out (${row})`, async ({
+  const tag = row === "root" ? "" : " @long";
+  test(`link-local addresses are out of reach for good, on a host with no route out (${row})${tag}`, async ({
     startServer,
   }) => {
     expect(await outputOf(onHost("ip route show default"))).toBe("");

@@ -13,7 +13,7 @@ const parentOf = (pid: string) => outputOf(onHost(`ps -o ppid= -p ${pid}`));
 const DAEMON = "setsid sh -c 'sleep 4242 >/dev/null 2>&1 & echo $!'";
 
 for (const { kernel, env, capped } of KERNELS) {
-  test.describe(`with uids and ${kernel}`, () => {
+  test.describe(`with uids and ${kernel}${capped ? " @long" : ""}`, () => {
     let server: Server;
     let a: User;
     let b: User;

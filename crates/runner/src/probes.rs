@@ -26,7 +26,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use crate::{Runner, files::off_thread};
+use crate::{Runner, files::off_thread, instance::out_of_processes};
 
 /// A hung agent may cost a caller this much, and no more.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -211,7 +211,10 @@ impl Runner {
             let help = self.run_probe(subject, &["--help"]).await?;
             Ok((version, probes.narrow(adapter.capabilities(), &format!("{}\n{}", help.stdout, help.stderr))))
         };
-        probed.await.map_err(|error| missing(adapter, &format!("does not run ({error:#})")))
+        probed.await.map_err(|error| {
+            out_of_processes("run the agent", &error)
+                .unwrap_or_else(|| missing(adapter, &format!("does not run ({error:#})")))
+        })
     }
 
     async fn signed_in(&self, probes: &Probes, subject: &Subject<'_>, is_wrapped: bool) -> Option<bool> {

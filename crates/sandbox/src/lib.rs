@@ -18,7 +18,7 @@ mod os;
 mod plan;
 mod trial;
 
-pub use host::{Host, RunnerSpec, Settings, launcher_main, remove_cgroups, server_dir};
+pub use host::{Host, RunnerSpec, Settings, launcher_main, node_dir, program_dirs, remove_cgroups, server_dir};
 pub use inside::stages::nest_main;
 pub use keeper::keeper_main;
-pub use trial::check_isolation;
+pub use trial::{check_isolation, find_boundary};

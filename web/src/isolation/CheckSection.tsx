@@ -70,10 +70,10 @@ function Target({ name, crossings }: { name: string; crossings: Crossing[] }) {
   return (
     <details className="check-target" open={held < crossings.length}>
       <summary>
-        <span className="row-title">{name}</span>
         <span className="condition" data-tone={worst?.tone}>
           {held} of {crossings.length} held
         </span>
+        <span className="row-title">{name}</span>
       </summary>
       <ul aria-label={name}>
         {crossings.map(({ attempt, result, detail }) => (

@@ -261,5 +261,14 @@ pub fn first_report(instance: Uuid, run: i32) -> Report {
 }
 
 pub fn failed(action: &str, error: impl Into<anyhow::Error>) -> Refusal {
-    Refusal::new(RefusalCode::Failed, format!("Cannot {action}: {:#}.", error.into()))
+    let error = error.into();
+    out_of_processes(action, &error)
+        .unwrap_or_else(|| Refusal::new(RefusalCode::Failed, format!("Cannot {action}: {error:#}.")))
+}
+
+/// The kernel's own words for this are "Resource temporarily unavailable".
+pub fn out_of_processes(action: &str, error: &anyhow::Error) -> Option<Refusal> {
+    let cause = error.root_cause().downcast_ref::<std::io::Error>()?;
+    let detail = format!("Cannot {action}: you have as many processes as are allowed. Stop an instance first.");
+    (cause.kind() == std::io::ErrorKind::WouldBlock).then(|| Refusal::new(RefusalCode::LimitReached, detail))
 }

@@ -173,6 +173,18 @@ impl Host {
     }
 }
 
+/// Where sandboxes find programs, as paths of the host, in order.
+pub fn program_dirs(settings: &Settings) -> Vec<PathBuf> {
+    let mounts = settings.mounts.iter().map(|mount| mount.join("bin"));
+    let system = std::env::split_paths(view::SYSTEM_PATH);
+    [settings.tools_dir.join("node_modules/.bin")].into_iter().chain(mounts).chain(system).collect()
+}
+
+/// Where the Node is that sandboxes get, unless it is the system's. They see nothing else of that directory.
+pub fn node_dir() -> Option<PathBuf> {
+    Some(node::Node::find()?.binary.parent()?.to_owned())
+}
+
 /// Looks a program up in the server's PATH.
 fn find_program(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| view::SYSTEM_PATH.into());

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, Permissions},
-    io::Read,
+    io::{self, Read},
     mem::forget,
     net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
     os::{
@@ -20,6 +20,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 use nix::{
+    errno::Errno,
     fcntl::{OFlag, open},
     sys::{signal::kill, stat::Mode},
     unistd::Pid,
@@ -84,7 +85,11 @@ impl Process {
 
 impl Act {
     pub fn perform(self) -> Done {
-        self.run().map_err(|error| format!("{error:#}"))
+        self.run().map_err(|error| {
+            let code = error.downcast_ref::<io::Error>().and_then(io::Error::raw_os_error).map(Errno::from_raw);
+            let errno = code.or(error.downcast_ref().copied()).filter(|_| error.chain().len() == 1);
+            errno.map_or(error.to_string(), |errno| errno.desc().into())
+        })
     }
 
     fn run(self) -> anyhow::Result<String> {
@@ -142,7 +147,7 @@ fn write(path: &Path) -> anyhow::Result<String> {
 }
 
 /// The kernel counts each thread as a process.
-fn start_threads(count: u32) -> std::io::Result<()> {
+fn start_threads(count: u32) -> io::Result<()> {
     let gate = RwLock::new(());
     thread::scope(|scope| {
         let _closed = gate.write();

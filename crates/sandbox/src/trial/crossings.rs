@@ -175,7 +175,6 @@ impl Trial<'_> {
             Ok(Ok(note)) => (CrossingResult::Open, note),
             Err(error) => (CrossingResult::Untested, format!("{error:#}")),
         };
-        let detail = detail.split(" (os error").next().unwrap_or_default().into();
         self.crossings.push(Crossing { target: self.target.into(), attempt: name.into(), result, detail });
     }
 }

@@ -8,4 +8,4 @@ mod crossings;
 mod throwaway;
 
 pub(crate) use self::cast::{actor_main, stand_in_main};
-pub use self::throwaway::check_isolation;
+pub use self::throwaway::{check_isolation, find_boundary};

@@ -9,7 +9,16 @@ use crate::{Host, Settings};
 
 /// The boundary that a server with these settings would get, and what held in it. A real data directory is neither
 /// needed nor changed. No other thread may exist yet.
-pub fn check_isolation(mut settings: Settings) -> anyhow::Result<(Boundary, Vec<Crossing>)> {
+pub fn check_isolation(settings: Settings) -> anyhow::Result<(Boundary, Vec<Crossing>)> {
+    with_host(settings, |host| Ok((host.boundary().clone(), host.try_crossings()?)))
+}
+
+/// The same, with nothing tried.
+pub fn find_boundary(settings: Settings) -> anyhow::Result<Boundary> {
+    with_host(settings, |host| Ok(host.boundary().clone()))
+}
+
+fn with_host<T>(mut settings: Settings, work: impl FnOnce(&Host) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let passable = Permissions::from_mode(0o711);
     let scratch = tempfile::Builder::new().prefix("agentwire-").permissions(passable).tempdir();
     let scratch = scratch.context("cannot make a temporary directory; set TMPDIR")?;
@@ -17,6 +26,5 @@ pub fn check_isolation(mut settings: Settings) -> anyhow::Result<(Boundary, Vec<
     if !settings.tools_dir.exists() {
         settings.tools_dir = scratch.path().join("tools");
     }
-    let host = Host::prepare_without_server(settings)?;
-    Ok((host.boundary().clone(), host.try_crossings()?))
+    work(&Host::prepare_without_server(settings)?)
 }
