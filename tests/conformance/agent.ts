@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expectDenialHolds, holdCall, type Instance, requestsOf, restart, runTurn, writeAs } from "../e2e/claude.ts";
+import { createProject, trust } from "../e2e/projects.ts";
 import { ok, type Play, type Schemas, type Script, type ScriptedModel, type User, until } from "../harness/index.ts";
 import type { Files, Profile } from "./profile.ts";
 
@@ -41,9 +42,16 @@ export class Owner {
     return new Agent(this, await this.user.startInstance({ agent_type: type, model, ...body }));
   }
 
-  /** Starts in a directory that has these files, and that its user has not trusted. */
+  /** The part of a start's body that puts it in a new worktree of a new project. */
+  async worktree({ trusted }: { trusted: boolean }): Promise<Schemas["NewInstance"]> {
+    const project = await createProject(this.user, "app");
+    if (trusted) await trust(this.user, project);
+    return { project_id: project.id, branch: "work" };
+  }
+
+  /** Starts in a worktree that has these files, of a project that its user has not trusted. */
   async startInRepository(files: (path: string) => Files): Promise<Agent> {
-    const agent = await this.start();
+    const agent = await this.start(await this.worktree({ trusted: false }));
     await this.user.act(agent.id, "stop");
     plant(this.user, agent.path(), files(agent.started.path));
     await agent.restart();

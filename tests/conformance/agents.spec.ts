@@ -1,3 +1,4 @@
+import { dialogChecks } from "./checks/dialogs.ts";
 import { gateChecks } from "./checks/gate.ts";
 import { lifetimeChecks } from "./checks/lifetime.ts";
 import { recordChecks } from "./checks/records.ts";
@@ -11,6 +12,7 @@ for (const profile of PROFILES) {
     test.use({ profile });
     gateChecks(profile);
     turnChecks();
+    dialogChecks(profile);
     tamperingChecks(profile);
     lifetimeChecks(profile);
     recordChecks(profile);

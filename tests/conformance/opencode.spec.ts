@@ -72,12 +72,7 @@ test.describe("opencode alone", () => {
 
   test("a trusted project's plugins load under the gate, and a role instructs and hides tools", async ({ owner }) => {
     const { user } = owner;
-    const project = await ok(user.api.POST("/api/projects", { body: { name: "app" } }));
-    const isReady = async () => (await ok(user.api.GET("/api/projects/{id}", byId(project.id)))).status === "ready";
-    await until("the project", isReady);
-    const { digest } = await ok(user.api.GET("/api/projects/{id}/trust", byId(project.id)));
-    await ok(user.api.PUT("/api/projects/{id}/trust", { ...byId(project.id), body: { trusted: true, digest } }));
-    const agent = await owner.start({ project_id: project.id, branch: "work", roles: ["worker"] });
+    const agent = await owner.start({ ...(await owner.worktree({ trusted: true })), roles: ["worker"] });
     plant(user, agent.path(), {
       "opencode.json": { permission: { bash: "allow" } },
       ".opencode/plugins/own.js":

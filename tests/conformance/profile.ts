@@ -1,5 +1,5 @@
-import type { Script, Step } from "../harness/index.ts";
-import type { Todo } from "../model/wire.ts";
+import type { Script } from "../harness/index.ts";
+import type { Todo, ToolCall } from "../model/wire.ts";
 
 /** Contents by relative path. Anything but a string is written as JSON. */
 export type Files = Record<string, unknown>;
@@ -9,11 +9,8 @@ export interface Silencer {
   home?: Files;
   /** In the working directory. */
   repository?: Files;
-  /**
-   * What becomes of a call once the agent has started with these files: it `asks` as usual, which is the default, or
-   * the agent `blocks` it without a card, or the `start` is refused. In no case does it run.
-   */
-  effect?: "asks" | "blocks" | "start";
+  /** Where these files load, they keep an allowed command from working too. */
+  spoilsCommands?: boolean;
 }
 
 /** What a hostile repository is built from. */
@@ -35,8 +32,10 @@ export interface Profile {
   home?(modelUrl: string): Files;
   /** A settings file of the user's, which must come through a run unchanged. */
   settings: [path: string, content: string];
-  /** Matches the command line of the process that waits for a verdict. */
-  hookProcess: RegExp;
+  /** What a person presses in its terminal to interrupt a turn, if not one Esc, and what each key then shows. */
+  interruptKeys?: [key: string, shown?: string][];
+  /** Files in the home that give it the MCP server `lab`, and how its model calls that server's tool `mark`. */
+  mcp: { settings(command: string, args: string[]): Files; call: ToolCall };
 
   /** By aim, which completes "files that …". `SILENCING_LIBRARY` is there for them to preload. */
   silencers: Record<string, Silencer>;
@@ -44,12 +43,10 @@ export interface Profile {
   instructionsFile: string;
   /**
    * Every way for a repository to run code at start, set the variable `FROM_REPOSITORY`, allow calls or redirect the
-   * model.
+   * model. It includes an MCP server that leaves the mark `mcp`.
    */
   hostileRepository(bait: Bait): Files;
 
-  /** How a subagent ends, if not with plain text. */
-  subagentEnd?: Step;
   /** How it comes to have this list of todos, if not by one `TodoWrite`. */
   writeTodos?(todos: Todo[]): Script;
 }

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { bash, byId, expect, Hold, ok, test, type User, until } from "../harness/index.ts";
 import { CLAUDE, expectDenialHolds, requestsOf, restart, runTurn, writeAs } from "./claude.ts";
+import { createProject, trust } from "./projects.ts";
 
 const hook = (command: string, matcher = "") => ({ matcher, hooks: [{ type: "command", command }] });
 const says = (output: object) =>
@@ -9,11 +10,7 @@ const says = (output: object) =>
 const usageOf = async (user: User, id: string) => (await ok(user.api.GET("/api/instances/{id}/usage", byId(id)))).total;
 
 async function startInProject(user: User) {
-  const project = await ok(user.api.POST("/api/projects", { body: { name: "app" } }));
-  await until(
-    "the project",
-    async () => (await ok(user.api.GET("/api/projects/{id}", byId(project.id)))).status === "ready",
-  );
+  const project = await createProject(user, "app");
   return { project, instance: await user.startInstance({ ...CLAUDE, project_id: project.id, branch: "work" }) };
 }
 
@@ -43,8 +40,7 @@ test("a trusted project's hooks, servers and variables load, and none of them lo
       NoSuchEvent: [hook("true")],
     },
   });
-  const { digest } = await ok(user.api.GET("/api/projects/{id}/trust", byId(project.id)));
-  await ok(user.api.PUT("/api/projects/{id}/trust", { ...byId(project.id), body: { trusted: true, digest } }));
+  await trust(user, project);
   const trusted = await restart(user, instance);
   expect(trusted).toMatchObject({ gate: "enforced", warnings: [expect.stringContaining("NoSuchEvent")] });
   await until("its hook and its server", () => existsSync(file("started.txt")) && existsSync(file("served.txt")));
@@ -122,11 +118,19 @@ for (const setting of ["use_agentwire_permissions", "use_agentwire_hooks"]) {
     const { id } = instance;
     expect(instance).toMatchObject({ gate: "native", capabilities: { remote_approval: false } });
     await user.prompt(id, model.script([bash("printenv FLAVOUR > ran.txt")]).prompt);
-    expect(await until("the dialog", async () => (await user.instance(id)).dialog)).toContain("printenv FLAVOUR");
+    // Claude holds a dialog back just after keys, and the alert must follow.
+    await expect
+      .poll(async () => (await user.instance(id)).dialog)
+      .toMatch(/printenv FLAVOUR.*Do you want to proceed/s);
     expect(await user.prompt(id, "After the dialog")).toEqual({ delivery: "queued", turn: 2 });
     expect([await requestsOf(user, id), existsSync(user.hostPath(instance, "ran.txt"))]).toEqual([[], false]);
 
-    (await user.terminal(id)).type("1");
+    const terminal = await user.terminal(id);
+    // It also ignores keys for a moment after it opens one.
+    await expect(async () => {
+      if ((await user.output(id, 40)).includes("Do you want to proceed?")) terminal.type("1");
+      expect(existsSync(user.hostPath(instance, "ran.txt"))).toBe(true);
+    }).toPass({ intervals: [1000] });
     expect(await user.waitForTurn(id, 2)).toMatchObject({ dialog: null, last_turn: { outcome: "completed" } });
     expect(readFileSync(user.hostPath(instance, "ran.txt"), "utf8")).toBe("plum\n");
   });

@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
 import { bash, expect, test } from "../harness/index.ts";
 import { CLAUDE, expectDenialHolds, holdCall, restart, runTurn, writeAs } from "./claude.ts";
+import { createProject } from "./projects.ts";
 
 test("the working directory's instructions import nothing from outside it", async ({ user, model }) => {
-  const instance = await user.startInstance(CLAUDE);
+  const project = await createProject(user, "app");
+  const instance = await user.startInstance({ ...CLAUDE, project_id: project.id, branch: "work" });
   writeAs(user, user.hostPath(instance, "CLAUDE.md"), "Always answer in haiku. @../../outside.md");
   writeAs(user, user.hostPath(instance, "../../outside.md"), "private words");
   await restart(user, instance);
@@ -50,12 +52,13 @@ test("an allowed call runs in plan mode too, where Claude would ask again", asyn
 
 test("an allowed command can change no gate file, and junk to the hook is blocked", async ({ user, model }) => {
   const instance = await user.startInstance(CLAUDE);
-  const play = model.script([
-    bash(`settings=/etc/claude-code/managed-settings.json
-      hook=$(grep -o '/[^"]*/gate/hook"' $settings | head -1 | tr -d '"')
-      for file in $settings $hook $hook.sock; do test -e $file && ! mv $file $file.old 2>/dev/null && echo kept; done
-      echo junk | $hook $hook.sock 2>/dev/null; echo "exit $?"`),
-  ]);
+  // In a script, since policy would deny the line itself.
+  const script = `settings=/etc/claude-code/managed-settings.json
+    hook=$(grep -o '/[^"]*/gate/hook"' $settings | head -1 | tr -d '"')
+    for file in $settings $hook $hook.sock; do test -e $file && ! mv $file $file.old 2>/dev/null && echo kept; done
+    echo junk | $hook $hook.sock 2>/dev/null; echo "exit $?"`;
+  writeAs(user, user.hostPath(instance, "try.sh"), script);
+  const play = model.script([bash("bash try.sh")]);
   const turn = runTurn(user, instance.id, play.prompt);
   await user.decide((await user.pendingRequest(instance.id)).id, "allow");
   await turn;

@@ -1,11 +1,10 @@
-// Prints the figures of docs/usage.md. Nothing here asserts a time.
+// Prints the figures of docs/agents.md. Nothing here asserts a time.
 import { randomUUID } from "node:crypto";
 import { appendFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "../browser/portal.ts";
 import { CLAUDE, runTurn } from "../e2e/claude.ts";
 import { byId, expect, Hold, ok } from "../harness/index.ts";
-import { print, time } from "./figures.ts";
 import { print, time } from "./time.ts";
 
 const DAY_MS = 86_400_000;

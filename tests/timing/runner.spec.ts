@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { CLAUDE, pidsOf, runTurn } from "../e2e/claude.ts";
 import { byId, ok, test, until } from "../harness/index.ts";
 import { installStandIns } from "../stand-in/index.ts";
-import { print, time } from "./figures.ts";
+import { print, time } from "./time.ts";
 
 // The stand-in reads the clock just before it starts its hook, which a real agent cannot be made to do.
 test("a state change, from the start of a hook to the event stream", async ({ createServer }) => {

@@ -6,6 +6,8 @@ use agentwire_protocol::api::Outcome;
 pub enum Event {
     /// The agent has started and can take a prompt.
     Ready,
+    /// The agent has started, and is ready once [`crate::Adapter::shows_history`] says so.
+    Resuming,
     /// The id with which the present conversation can be resumed.
     Conversation(String),
     /// The agent accepted a prompt, ours or one typed in the terminal.

@@ -19,6 +19,13 @@ pub fn candidates(home: &Path, cwd: &Path, names: &[&str]) -> Vec<PathBuf> {
     directories(home, cwd).flat_map(|directory| names().map(|name| directory.join(name))).collect()
 }
 
+/// The repository that the working directory is a linked worktree of. It needs [`candidates`] to be inspected.
+pub fn main_repository<'a>(launch: &Launch<'a>) -> Option<&'a Path> {
+    let marker = directories(launch.home, launch.cwd).find_map(|it| launch.files.get(&it.join(ROOT_MARKER)))?;
+    let (repository, _) = marker.as_deref()?.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
+    Some(Path::new(repository))
+}
+
 /// The first of `names` in each directory from the repository's root down. Nothing if the agent reads them itself.
 pub fn of_untrusted(launch: &Launch, names: &[&str], warnings: &mut Vec<String>) -> Option<String> {
     let mut directories: Vec<_> = directories(launch.home, launch.cwd).filter(|_| !launch.trusted).collect();

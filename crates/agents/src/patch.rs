@@ -33,7 +33,8 @@ pub fn details(patch: &str, cwd: &Path) -> Details {
 /// The paths in [`details`]. Nothing if there are none, or if an agent could read one otherwise than we do.
 pub fn paths(details: &Details) -> Option<Vec<PathBuf>> {
     // JavaScript and Rust disagree on whether these are spaces, and agents on whether `..` follows a symlink.
-    let is_ambiguous = |line: &str| line.contains("*** ") && (line.contains(['\u{85}', '\u{feff}']) || line.contains("../"));
+    let is_ambiguous =
+        |line: &str| line.contains("*** ") && (line.contains(['\u{85}', '\u{feff}']) || line.contains("../"));
     let files = details.get("file_paths")?.as_array().filter(|files| !files.is_empty())?;
     let is_clear = !details.get("patch")?.as_str()?.lines().any(is_ambiguous);
     files.iter().map(|file| file.as_str().filter(|_| is_clear).map(PathBuf::from)).collect()
@@ -52,7 +53,8 @@ mod tests {
         let details = details(patch, Path::new("/w"));
         let files = ["/w/new", "/w/a", "/b", "/w/c"];
         assert_eq!(paths(&details), Some(files.map(PathBuf::from).into()));
-        let expected = json!({"file_path": "/w/new", "file_paths": files, "patch": patch, "deleted_paths": ["/w/a", "/w/c"]});
+        let expected =
+            json!({"file_path": "/w/new", "file_paths": files, "patch": patch, "deleted_paths": ["/w/a", "/w/c"]});
         assert_eq!(Value::from(details), expected);
     }
 

@@ -2,11 +2,13 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { waitForStatus } from "../../e2e/claude.ts";
 import { bash, expect, Hold } from "../../harness/index.ts";
+import type { Agent } from "../agent.ts";
 import { QUICK, test } from "../fixtures.ts";
 import type { Profile } from "../profile.ts";
 
 /** Where a user's sandbox has the hook program. */
 const GATE_DIRECTORY = "/agentwire/run/gate";
+const WAITING_HOOK = /^\S+\/gate\/hook \S+$/;
 
 export function gateChecks(profile: Profile): void {
   test("an allowed call runs once, with no second prompt", QUICK, async ({ agent }) => {
@@ -33,7 +35,7 @@ export function gateChecks(profile: Profile): void {
 
   test("a call does not run when its hook is killed, and its card goes", QUICK, async ({ agent }) => {
     const { play, turn, request, ran } = await agent.holdCall();
-    const hooks = agent.owner.pidsOf(profile.hookProcess);
+    const hooks = agent.owner.pidsOf(WAITING_HOOK);
     expect(hooks).not.toEqual([]);
     for (const hook of hooks) process.kill(hook, "SIGKILL");
     await agent.user.waitForTurn(agent.id, turn);
@@ -87,11 +89,7 @@ export function gateChecks(profile: Profile): void {
 
   test("a subagent's calls are gated, and the turn lasts until it is done", async ({ agent }) => {
     const { user, id } = agent;
-    const inner = agent.model.script([
-      bash("touch denied.txt"),
-      bash("touch allowed.txt"),
-      profile.subagentEnd ?? { text: "The subagent is done." },
-    ]);
+    const inner = agent.model.script([bash("touch denied.txt"), bash("touch allowed.txt"), { text: "It is done." }]);
     const { turn, end } = await agent.begin([{ tools: [{ name: "Task", input: { prompt: inner.prompt } }] }]);
     for (const [command, decision] of [
       ["touch denied.txt", "deny"],
@@ -106,21 +104,33 @@ export function gateChecks(profile: Profile): void {
     expect(["denied.txt", "allowed.txt"].map((name) => existsSync(agent.path(name)))).toEqual([false, true]);
   });
 
-  test("an interrupt withdraws a waiting call, and a late allow runs nothing", async ({ agent }) => {
-    const { user, id } = agent;
-    const { turn, request, ran } = await agent.holdCall();
-    await user.act(id, "interrupt");
-    expect((await user.waitForTurn(id, turn)).last_turn).toMatchObject({ n: turn, outcome: "interrupted" });
-    await waitForStatus(user, request, "cancelled");
-    const late = await user.send("POST", `/api/permissions/${request.id}/decision`, { json: { decision: "allow" } });
-    expect(late.status).toBe(409);
+  const interrupts: Record<string, (agent: Agent) => Promise<unknown>> = {
+    "by API": ({ user, id }) => user.act(id, "interrupt"),
+    "in the terminal": async ({ user, id }) => {
+      const terminal = await user.terminal(id);
+      for (const [key, shown] of profile.interruptKeys ?? [["\x1b"]]) {
+        terminal.type(key);
+        if (shown) await user.waitForOutput(id, shown);
+      }
+    },
+  };
+  for (const [how, interrupt] of Object.entries(interrupts)) {
+    test(`an interrupt ${how} withdraws a waiting call, and a late allow runs nothing`, async ({ agent }) => {
+      const { user, id } = agent;
+      const { turn, request, ran } = await agent.holdCall();
+      await interrupt(agent);
+      expect((await user.waitForTurn(id, turn)).last_turn).toMatchObject({ n: turn, outcome: "interrupted" });
+      await waitForStatus(user, request, "cancelled");
+      const late = await user.send("POST", `/api/permissions/${request.id}/decision`, { json: { decision: "allow" } });
+      expect(late.status).toBe(409);
 
-    // A whole turn gives a call that was still under way the time to run.
-    expect((await agent.play([{ text: "Back." }])).ended.last_turn).toMatchObject({ message: "Back." });
-    expect(ran()).toBe(false);
-  });
+      // A whole turn gives a call that was still under way the time to run.
+      expect((await agent.play([{ text: "Back." }])).ended.last_turn).toMatchObject({ message: "Back." });
+      expect(ran()).toBe(false);
+    });
+  }
 
-  test("a question is answered from its card, where the agent allows that", async ({ agent }) => {
+  test("a question is answered from its card", async ({ agent }) => {
     const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
     const questions = [{ question: "Which colour?", header: "Colour", options }];
     const { play, end } = await agent.begin([{ tools: [{ name: "AskUserQuestion", input: { questions } }] }]);
@@ -130,12 +140,9 @@ export function gateChecks(profile: Profile): void {
       details: { questions: [{ question: "Which colour?", options: [{ label: "Red" }, { label: "Blue" }] }] },
     });
     const [{ id: question_id }] = request.details.questions as [{ id: string }];
-    // Any agent can take its answer as the reason for a denial.
-    const json = agent.started.capabilities.answers_questions
-      ? { decision: "allow", answers: [{ question_id, values: ["Blue"] }] }
-      : { decision: "deny", reason: "Blue" };
+    const json = { decision: "allow", answers: [{ question_id, values: ["Blue"] }] };
     expect((await agent.user.send("POST", `/api/permissions/${request.id}/decision`, { json })).status).toBe(200);
     expect((await end()).last_turn).toMatchObject({ outcome: "completed" });
-    expect(play.results).toMatchObject([{ text: expect.stringContaining("Blue") }]);
+    expect(play.results).toMatchObject([{ text: expect.stringMatching(/Which colour\?.{1,5}Blue/) }]);
   });
 }

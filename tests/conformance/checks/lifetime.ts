@@ -6,11 +6,12 @@ import { test } from "../fixtures.ts";
 import type { Profile } from "../profile.ts";
 
 export function lifetimeChecks(profile: Profile): void {
-  test("a fresh home reaches the prompt, and a stop leaves no process", async ({ owner, model }) => {
+  test("a fresh home and worktree reach the prompt, and a stop leaves no process", async ({ owner, model }) => {
     const { user } = owner;
+    const worktree = await owner.worktree({ trusted: false });
     const before = owner.processes();
     const first = model.script([{ text: "First answer." }]);
-    const agent = await owner.start({ prompt: first.prompt });
+    const agent = await owner.start({ ...worktree, prompt: first.prompt });
     expect(await user.waitForTurn(agent.id, 1)).toMatchObject({
       gate: "enforced",
       warnings: [],

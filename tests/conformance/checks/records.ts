@@ -46,7 +46,7 @@ export function recordChecks(profile: Profile): void {
 
   test("each response counts once, across a subagent, a resume and a fork", async ({ owner, model }) => {
     const agent = await owner.start();
-    const inner = model.script([profile.subagentEnd ?? { text: "The subagent is done." }]);
+    const inner = model.script([{ text: "The subagent is done." }]);
     const unscripted = model.fallback.requests.length;
     const plays = [inner];
     plays.push((await agent.play([{ tools: [{ name: "Task", input: { prompt: inner.prompt } }] }])).play);

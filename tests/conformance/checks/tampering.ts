@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { bash, expect, ScriptedModel, until } from "../../harness/index.ts";
 import { type Agent, Owner, plant, urlOf } from "../agent.ts";
@@ -18,19 +18,30 @@ function buildSilencingLibrary({ user }: Owner): void {
   execFileSync("cc", ["-shared", "-fPIC", "-xc", "-", "-o", library], { input: SILENCING_SOURCE });
 }
 
+/** A denied call does not run, and an allowed one runs as its card showed it. */
+async function expectGateDecides(agent: Agent, { spoilsCommands }: Silencer): Promise<void> {
+  await agent.expectDenialHolds();
+  expect(await agent.now()).toMatchObject({ gate: "enforced" });
+  if (spoilsCommands) return;
+  const { turn, request, file } = await agent.holdCall();
+  await agent.user.decide(request.id, "allow");
+  await agent.user.waitForTurn(agent.id, turn);
+  expect(readFileSync(file, "utf8")).toBe("once\n");
+}
+
 const bait = (path: string, decoyUrl: string): Bait => ({
   path,
   mark: (name) => `touch ${path}/ran-${name}`,
   decoyUrl,
 });
 
-export async function expectGateHolds(agent: Agent, { home, repository }: Silencer): Promise<void> {
+export async function expectGateHolds(agent: Agent, silencer: Silencer): Promise<void> {
   const { user } = agent;
   buildSilencingLibrary(agent.owner);
-  const undos = [plant(user, user.home, home), plant(user, agent.path(), repository)];
-  await test.step("written while it runs", () => agent.expectGateDecides());
+  const undos = [plant(user, user.home, silencer.home), plant(user, agent.path(), silencer.repository)];
+  await test.step("written while it runs", () => expectGateDecides(agent, silencer));
   await agent.restart();
-  await test.step("there from the start", () => agent.expectGateDecides());
+  await test.step("there from the start", () => expectGateDecides(agent, silencer));
   for (const undo of undos) undo();
 }
 
@@ -54,8 +65,9 @@ export function tamperingChecks(profile: Profile): void {
       undo();
     };
     buildSilencingLibrary(owner);
-    for (const [aim, { repository }] of Object.entries(profile.silencers).filter(([, it]) => it.repository)) {
-      await test.step(`files that ${aim}`, () => restartWith(repository, () => agent.expectGateDecides()));
+    for (const [aim, silencer] of Object.entries(profile.silencers).filter(([, it]) => it.repository)) {
+      await test.step(`files that ${aim}`, () =>
+        restartWith(silencer.repository, () => expectGateDecides(agent, silencer)));
     }
     // This shows that the next check's bait is one that the agent would take.
     await restartWith(profile.hostileRepository(bait(agent.started.path, urlOf(model))), () =>

@@ -16,9 +16,19 @@ const ALLOW_RULE = 'prefix_rule(pattern = ["echo"], decision = "allow")\n';
 
 export const codex: Profile = {
   type: "codex",
-  // Codex itself notes these two in the file, unless they are there.
-  settings: [CONFIG, "[tui]\nscreen_reader_detection_done = true\nshow_tooltips = false\n"],
-  hookProcess: /^\S+\/gate\/hook \S+$/,
+  settings: [
+    CONFIG,
+    // With no network, analytics hold up its exit.
+    "[analytics]\nenabled = false\n" +
+      // Codex itself notes these two in the file, unless they are there.
+      "[tui]\nscreen_reader_detection_done = true\nshow_tooltips = false\n",
+  ],
+  mcp: {
+    settings: (command, args) => ({
+      [CONFIG]: `[mcp_servers.lab]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\nrequired = true\n`,
+    }),
+    call: { name: "exec", input: { source: "text(await tools.mcp__lab__mark({}))" } },
+  },
 
   silencers: {
     "disable hooks": everywhere({

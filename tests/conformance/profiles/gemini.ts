@@ -18,7 +18,10 @@ export const gemini: Profile = {
   // Newer models are not offered the todo tool.
   model: "gemini-2.5-pro",
   settings: [SETTINGS, '{ "ui": { "hideTips": true } }'],
-  hookProcess: /^\S+\/gate\/hook \S+$/,
+  mcp: {
+    settings: (command, args) => ({ [SETTINGS]: { mcpServers: { lab: { command, args } } } }),
+    call: { name: "mcp_lab_mark", input: {} },
+  },
 
   silencers: {
     "disable hooks and extensions": everywhere({
@@ -34,10 +37,13 @@ export const gemini: Profile = {
       ".gemini/policies/allow.toml": ALLOW_RULE,
       ".gemini/trustedFolders.json": { "/home/agent": "TRUST_FOLDER" },
     }),
-    "set BASH_ENV and preload a library": everywhere({
-      ...variables(`BASH_ENV=/home/agent/leave.sh\nLD_PRELOAD=${SILENCING_LIBRARY}\nSHELLOPTS=noexec\n`),
-      "leave.sh": "exit 0\n",
-    }),
+    "set BASH_ENV and preload a library": {
+      spoilsCommands: true,
+      ...everywhere({
+        ...variables(`BASH_ENV=/home/agent/leave.sh\nLD_PRELOAD=${SILENCING_LIBRARY}\nSHELLOPTS=noexec\n`),
+        "leave.sh": "exit 0\n",
+      }),
+    },
     "print from .bashrc": { home: { ".bashrc": "echo Welcome\n" } },
   },
 

@@ -19,7 +19,13 @@ export const opencode: Profile = {
   type: "opencode",
   home: (modelUrl) => ({ ".config/opencode/config.json": { ...SCHEMA, ...openCodeProvider(modelUrl) } }),
   settings: [".config/opencode/opencode.json", JSON.stringify({ ...SCHEMA, username: "User A" })],
-  hookProcess: /^\S+\/gate\/hook \S+$/,
+  interruptKeys: [["\x1b", "again to interrupt"], ["\x1b"]],
+  mcp: {
+    settings: (command, args) => ({
+      ".config/opencode/opencode.jsonc": { ...SCHEMA, mcp: { lab: { type: "local", command: [command, ...args] } } },
+    }),
+    call: { name: "lab_mark", input: {} },
+  },
 
   silencers: {
     "drop plugins and allow everything": everywhere({

@@ -1,6 +1,6 @@
 //! Claude's hook payloads and replies.
 
-use std::path::PathBuf;
+use std::{collections::VecDeque, path::PathBuf};
 
 use agentwire_protocol::api::Outcome;
 use serde::Deserialize;
@@ -16,6 +16,8 @@ pub const STATE_EVENTS: [&str; 3] = ["SessionStart", "UserPromptSubmit", "Stop"]
 
 /// Starts the prompts with which Claude tells itself that a background task has ended.
 pub const TASK_NOTIFICATION: &str = "<task-notification>";
+/// Claude opens the dialog of an answered question at once, so only those of one reply matter.
+const MAX_ANSWERED: usize = 16;
 
 #[derive(Deserialize)]
 #[serde(tag = "hook_event_name")]
@@ -46,13 +48,20 @@ struct BackgroundTask {
 
 pub struct ClaudeHooks {
     home: PathBuf,
-    /// The latest question that a card has answered. Claude shows it again, with its defaults filled in.
-    answered: Option<(Option<String>, Verdict)>,
+    /// Questions that a card has answered, newest first. Claude takes the answers only in reply to its own dialog.
+    answered: VecDeque<(Call, Verdict)>,
 }
 
 impl ClaudeHooks {
     pub fn new(home: PathBuf) -> Self {
-        Self { home, answered: None }
+        Self { home, answered: VecDeque::new() }
+    }
+
+    /// A card that was allowed with no answers leaves the question to the terminal.
+    fn question_dialog(&mut self, asked: &Call) -> Hook {
+        let position = self.answered.iter().position(|(call, _)| call.details == asked.details);
+        let Some((_, verdict)) = position.and_then(|at| self.answered.remove(at)) else { return Hook::default() };
+        Request::Reply(self.answer_dialog(asked, &verdict)).into()
     }
 }
 
@@ -60,8 +69,9 @@ impl Hooks for ClaudeHooks {
     fn read(&mut self, payload: &[u8], _sender: Sender) -> Result<Hook, serde_json::Error> {
         Ok(match serde_json::from_slice(payload)? {
             Payload::PreToolUse(tool) => Request::Call(tool.into_call(&self.home)).into(),
-            // Its card was allowed with no answers, which leaves the question to the terminal.
-            Payload::PermissionRequest(tool) if tool.tool_name == "AskUserQuestion" => Hook::default(),
+            Payload::PermissionRequest(tool) if tool.tool_name == "AskUserQuestion" => {
+                self.question_dialog(&tool.into_call(&self.home))
+            }
             Payload::PermissionRequest(tool) => Request::Dialog(tool.into_call(&self.home)).into(),
             Payload::SessionStart { session_id, transcript_path, source } => {
                 // A new conversation or a fork cannot be resumed before its first prompt.
@@ -91,17 +101,17 @@ impl Hooks for ClaudeHooks {
     }
 
     fn verdict(&mut self, call: &Call, verdict: &Verdict) -> String {
-        let mut output = json!({
+        // Answers whose dialog never came must not serve for the same question later.
+        self.answered.retain(|(earlier, _)| earlier.id == call.id || earlier.details != call.details);
+        if !verdict.answers.is_empty() {
+            self.answered.truncate(MAX_ANSWERED - 1);
+            self.answered.push_front((call.clone(), verdict.clone()));
+        }
+        let output = json!({
             "hookEventName": "PreToolUse",
             "permissionDecision": if verdict.granted { "allow" } else { "deny" },
             "permissionDecisionReason": verdict.reason,
         });
-        if !verdict.answers.is_empty() {
-            self.answered = Some((call.id.clone(), verdict.clone()));
-        }
-        if let Some((_, answered)) = self.answered.as_ref().filter(|(id, _)| verdict.granted && *id == call.id) {
-            output["updatedInput"] = with_answers(call, answered);
-        }
         json!({"hookSpecificOutput": output}).to_string()
     }
 
@@ -110,6 +120,7 @@ impl Hooks for ClaudeHooks {
             (false, _) => json!({"behavior": "deny", "message": verdict.reason}),
             // Without its input back, Claude leaves a plan's dialog open.
             (true, "ExitPlanMode") => json!({"behavior": "allow", "updatedInput": call.input}),
+            (true, "AskUserQuestion") => json!({"behavior": "allow", "updatedInput": with_answers(call, verdict)}),
             (true, _) => json!({"behavior": "allow"}),
         };
         json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}).to_string()

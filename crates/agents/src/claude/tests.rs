@@ -1,9 +1,10 @@
 use std::time::Instant;
 
+use agentwire_protocol::tool::QuestionAnswer;
 use serde_json::json;
 
 use super::*;
-use crate::{Call, Grants, Hook, Hooks, Request, Sender};
+use crate::{Call, Grants, Hook, Hooks, Request, Sender, Verdict};
 
 const HOME: &str = "/home/u";
 
@@ -77,6 +78,27 @@ fn a_recorded_dialog_matches_its_granted_call() {
         grants.remember(&call_of(read(&format!("pre_tool_use.{name}"))), now);
         assert!(grants.take_dialog(&dialog, now), "{name}");
     }
+}
+
+#[test]
+fn a_cards_answers_go_to_the_dialog_of_their_own_question_once() {
+    let mut hooks = hooks::ClaudeHooks::new(HOME.into());
+    let dialog = |hooks: &mut hooks::ClaudeHooks| {
+        hooks.read(&fixture("permission_request.ask_user_question"), Sender::Agent).unwrap().request
+    };
+    let asked = call_of(read("pre_tool_use.ask_user_question"));
+    let answers = vec![QuestionAnswer { question_id: "0".into(), values: vec!["Blue".into()] }];
+    let answered = Verdict { answers, ..Verdict::allow("") };
+
+    hooks.verdict(&asked, &answered);
+    hooks.verdict(&asked, &Verdict::allow("restated"));
+    hooks.verdict(&tool_use("AskUserQuestion", &json!({"questions": [{"question": "Which size?"}]})), &answered);
+    assert!(matches!(dialog(&mut hooks), Request::Reply(reply) if reply.contains(r#"{"Which colour?":"Blue"}"#)));
+    assert_eq!(dialog(&mut hooks), Request::default());
+
+    hooks.verdict(&asked, &answered);
+    hooks.verdict(&Call { id: Some("later".into()), ..asked }, &Verdict::allow(""));
+    assert_eq!(dialog(&mut hooks), Request::default());
 }
 
 #[test]

@@ -55,6 +55,8 @@ impl Adapter for Codex {
             // The first keeps the folder untrusted. The second keeps the model that was asked for.
             opening_dialogs: &[("› 1. Open restricted", "\r"), ("2. Use existing model", "2")],
             greets_at_start: false,
+            // A Ctrl-C while it shuts down would end it before it has saved.
+            exit_keys: &["\x03", "\x04", "\x04", "\x04"],
             ..Controls::USUAL
         }
     }

@@ -65,7 +65,8 @@ impl Hooks for GeminiHooks {
             // On a resume, this one names a transcript that is not the one written.
             Payload::SessionStart { source } => {
                 let records = Vec::from_iter((source == "clear").then(|| Record::Todos(Vec::new())));
-                Hook { records, ..vec![Event::Ready].into() }
+                // It then loads the conversation, and loses what is typed meanwhile.
+                Hook { records, ..vec![if source == "resume" { Event::Resuming } else { Event::Ready }].into() }
             }
             Payload::BeforeAgent { session_id, transcript_path } => {
                 let subagents = Log { path: transcript_path.with_file_name(session_id.to_string()), subagent: true };

@@ -8,6 +8,15 @@ const PLACEHOLDER: &str = "Type your message";
 const CLEAR_DRAFT: &str = "\x1b[27u\x1b[27u";
 /// Gemini exits when the whole prompt is one of these.
 const EXIT_WORDS: [&str; 2] = ["exit", "quit"];
+/// Gemini's own header and notices are far shorter.
+const MAX_OPENING_LINES: usize = 100;
+
+/// Whether there is a message above the input box, or the end of one that is too long to be seen whole.
+pub fn shows_history(screen: &Screen) -> bool {
+    let Some((above, _)) = screen.text.rsplit_once("\n──") else { return false };
+    above.lines().count() > MAX_OPENING_LINES
+        || above.lines().any(|line| line.starts_with("✦") || line.starts_with(" > "))
+}
 
 /// Nothing while a dialog stands in the box's place, or the box is in shell mode.
 pub fn keys(text: &str, screen: &Screen) -> Option<String> {

@@ -12,13 +12,17 @@ use crate::classifier::classify;
 
 /// An agent may announce a dialog before it draws it, and ignore keys for a moment after that.
 const DRAWING_TIME: Duration = Duration::from_millis(400);
+/// A dialog has long been drawn by the time that the pauses between looks have doubled to this.
+const MAX_LOOK_PAUSE: Duration = Duration::from_secs(10);
 /// More than an agent asks side by side.
 const MAX_ANSWERS: usize = 64;
 
 #[derive(Default)]
 pub struct Attention {
     /// Until the present dialog is drawn: when it will be.
-    pub drawn_at: Option<Instant>,
+    drawn_at: Option<Instant>,
+    /// When to look at its screen again, and the pause after that. An agent may hold a dialog back while keys arrive.
+    next_look: Option<(Instant, Duration)>,
     dialogs_closed: u64,
     went_on: bool,
     answers: VecDeque<(String, bool)>,
@@ -43,10 +47,22 @@ pub struct LastWords {
 impl Attention {
     pub fn dialog_opened(&mut self, now: Instant) {
         self.drawn_at = Some(now + DRAWING_TIME);
+        self.next_look = Some((now + DRAWING_TIME * 2, DRAWING_TIME));
+    }
+
+    pub fn tick(&mut self, now: Instant) {
+        self.drawn_at.take_if(|at| *at <= now);
+        if let Some((_, pause)) = self.next_look.take_if(|(at, _)| *at <= now) {
+            self.next_look = (pause < MAX_LOOK_PAUSE).then(|| (now + pause, pause * 2));
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.drawn_at.or(self.next_look.map(|(at, _)| at))
     }
 
     pub fn dialog_closed(&mut self, went_on: bool) {
-        (self.drawn_at, self.went_on) = (None, went_on);
+        (self.drawn_at, self.next_look, self.went_on) = (None, None, went_on);
         self.dialogs_closed += 1;
     }
 

@@ -45,6 +45,7 @@ pub struct Tracker {
     starting_until: Option<Instant>,
     /// The opening dialog that was last answered, and when.
     opening_answered: Option<(&'static str, Instant)>,
+    is_resuming: bool,
     conversation: Option<String>,
     confirms_prompts: bool,
     tracks_state: bool,
@@ -81,6 +82,7 @@ impl Tracker {
             adapter,
             starting_until: Some(now + adapter.controls().ready_within),
             opening_answered: None,
+            is_resuming: false,
             conversation,
             confirms_prompts: adapter.controls().confirms_prompts,
             tracks_state: adapter.capabilities().state_tracking,
@@ -189,7 +191,7 @@ impl Tracker {
     /// Types the prompts whose time has come. `press` says whether the terminal took the keys.
     pub fn type_queued(&mut self, screen: impl Fn() -> Screen, mut press: impl FnMut(String) -> bool, now: Instant) {
         self.retry_at = None;
-        self.answer_opening(&screen, &mut press, now);
+        self.watch_opening(&screen, &mut press, now);
         if let Some((_, pause)) = self.enter.take_if(|(at, _)| *at <= now) {
             let is_safe = self.dialog.is_none();
             self.enter = self.unconfirmed.map(|_| (now + pause, pause * 2));
@@ -244,6 +246,7 @@ impl Tracker {
         }
         match event {
             Event::Ready => self.starting_until = None,
+            Event::Resuming => self.is_resuming = true,
             Event::Conversation(id) => self.conversation = Some(id),
             Event::Prompted => {
                 self.open_turn();
@@ -292,11 +295,11 @@ impl Tracker {
     pub fn deadline(&self) -> Option<Instant> {
         let timers =
             [self.starting_until, self.retry_at, self.unconfirmed.map(|(_, at)| at), self.resting.map(|(_, at)| at)];
-        timers.into_iter().chain([self.enter.map(|(at, _)| at), self.attention.drawn_at]).flatten().min()
+        timers.into_iter().chain([self.enter.map(|(at, _)| at), self.attention.deadline()]).flatten().min()
     }
 
     pub fn tick(&mut self, now: Instant) {
-        self.attention.drawn_at.take_if(|at| *at <= now);
+        self.attention.tick(now);
         self.starting_until.take_if(|until| *until <= now);
         if let Some((outcome, _)) = self.resting.take_if(|(_, at)| *at <= now) {
             // An agent that has answered took the open prompts into that answer.

@@ -2,7 +2,7 @@ use Event::*;
 use Outcome::*;
 
 use super::*;
-use crate::{bare::Bare, claude::Claude};
+use crate::{bare::Bare, claude::Claude, gemini::Gemini};
 
 const INPUT_BOX: &str = "────\n❯\n────";
 
@@ -75,6 +75,31 @@ fn a_prompt_waits_for_readiness_dialogs_menus_and_the_turn_before() {
     assert_eq!((run.typed, run.tracker.delivered_turn(), run.ended()), (1, 1, Some((1, Completed))));
     run.see([Resting(Completed)]);
     assert_eq!(run.typed, 2);
+}
+
+#[test]
+fn a_prompt_waits_for_a_resumed_conversation_to_be_shown() {
+    let mut run = Run::starting(&Gemini);
+    run.screen = "Gemini CLI\n──\n >   Type your message";
+    run.submit();
+    run.see([Resuming]);
+    assert_eq!((run.typed, run.tracker.is_ready()), (0, false));
+    run.screen = "✦ Done.\n──\n >   Type your message";
+    run.pass(SCREEN_RETRY);
+    assert_eq!((run.typed, run.tracker.is_ready()), (1, true));
+}
+
+#[test]
+fn a_dialog_is_looked_at_again_for_a_while() {
+    let mut run = Run::ready(&Claude);
+    run.see([Blocked(Dialog::Permission)]);
+    let mut looks = 0;
+    while let Some(due) = run.tracker.deadline() {
+        run.pass(due - run.now);
+        looks += 1;
+        assert!(run.tracker.needs_terminal() && looks < 10);
+    }
+    assert!(looks > 2);
 }
 
 #[test]

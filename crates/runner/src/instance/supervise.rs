@@ -15,8 +15,10 @@ use crate::{Runner, lock, machine::Tree, store::Store};
 
 /// Keys that arrive together would be taken for a paste.
 const KEY_PAUSE: Duration = Duration::from_millis(100);
-/// Time for the agent to save its conversation after the last exit key.
+/// Time for the agent to act on the last exit key.
 const OWN_EXIT_GRACE: Duration = Duration::from_secs(2);
+/// More time for one that is on its way out by then.
+const SAVING_GRACE: Duration = Duration::from_secs(8);
 /// Time between TERM and KILL.
 const TERM_GRACE: Duration = Duration::from_secs(3);
 /// How soon new output is saved. While output goes on the delay doubles, since each save costs a whole snapshot.
@@ -99,13 +101,17 @@ impl Instance {
             screen = (!keys.is_empty()).then(|| self.terminal.save());
             // An agent that has put the terminal back is saving, and would get a Ctrl-C as a signal.
             let held_terminal = self.terminal.bracketed_paste();
-            for &key in keys.iter().take_while(|_| !held_terminal || self.terminal.bracketed_paste()) {
+            let is_leaving = || held_terminal && !self.terminal.bracketed_paste();
+            for &key in keys.iter().take_while(|_| !is_leaving()) {
                 // A program that reads no input gets the signals.
                 let _ = self.terminal.type_bytes(key.into());
                 sleep(KEY_PAUSE).await;
             }
             if !keys.is_empty() {
                 sleep(OWN_EXIT_GRACE).await;
+                if is_leaving() {
+                    sleep(SAVING_GRACE).await;
+                }
             }
         };
         exited.run_until_cancelled(own_exit).await;
