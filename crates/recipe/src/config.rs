@@ -72,11 +72,18 @@ impl AgentConfig {
     /// Refuses a command that would never be used.
     pub fn check(&self) -> Result<(), Fault> {
         match (&self.command, self.command_agent()) {
-            (Some(_), None) => {
-                Err(Fault("agent.command runs no agent that is known; say which with agent.type".into()))
+            (Some(command), None) => {
+                // Escaped, so that a look-alike of a space or a letter shows.
+                let words = command.fill(|_| None).join(" ").escape_default().to_string();
+                Err(Fault(format!("agent.command `{words}` runs no agent that is known; say which with agent.type")))
             }
             _ => Ok(()),
         }
+    }
+
+    /// None if it is left to what is installed.
+    pub fn default_agent(&self) -> Option<&'static str> {
+        self.agent_type.or_else(|| self.command_agent())
     }
 
     /// The agents that run in `bypass` unless something else is asked for.

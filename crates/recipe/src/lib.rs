@@ -7,6 +7,7 @@ mod command;
 mod config;
 mod enforce;
 mod layers;
+mod migrate;
 mod project;
 mod resolve;
 mod roles;
@@ -15,6 +16,7 @@ pub mod yaml;
 
 pub use ceiling::Ceiling;
 pub use config::{AgentConfig, find_agent};
+pub use migrate::{Migration, migrate};
 pub use project::Project;
 pub use resolve::{COORDINATOR_ROLE, Consent, Inputs, Place, Recipe, Start, chosen_agent, resolve};
 pub use roles::{MAX_ROLE_BYTES, built_in_roles, check_role_name, parse_role};

@@ -56,7 +56,9 @@ fn collect_keys(value: &Value, prefix: &str, keys: &mut Vec<String>) {
 
 fn describe(error: &serde_saphyr::Error, text: &str) -> String {
     let serde_saphyr::Error::DuplicateMappingKey { key: Some(key), location } = error.original_error() else {
-        return error.render_with_formatter(&serde_saphyr::UserMessageFormatter).replace('\n', " ");
+        let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter).replace('\n', " ");
+        let message = message.replace("invalid u16", "expected a whole number up to 65535, without quotes,");
+        return message.replace("invalid u32", "expected a whole number, without quotes,");
     };
     // The parser reports only the repeat. The first is the nearest line above with that key in that column.
     let (repeat, column) = (location.line() as usize, location.column() as usize);

@@ -7,6 +7,7 @@ mod app;
 mod approvals;
 mod auth;
 mod authorize;
+pub mod checkup;
 mod database;
 mod deliveries;
 mod error;

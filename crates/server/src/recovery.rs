@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Where the last server to start said that people reach it, which flags may have decided.
-const URL_FILE: &str = "url";
+pub const URL_FILE: &str = "url";
 
 pub fn note_url(dir: &StateDir, url: &str) -> anyhow::Result<()> {
     dir.replace(URL_FILE, url)

@@ -13,7 +13,7 @@ use crate::{
     state_dir::StateDir,
 };
 
-const GENERATED_FILE: &str = "self-signed.pem";
+pub const GENERATED_FILE: &str = "self-signed.pem";
 
 pub enum Tls {
     Off,

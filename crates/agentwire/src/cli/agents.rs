@@ -9,9 +9,15 @@ use std::{
 };
 
 use agentwire_agents::{Identity, Package};
+use agentwire_client::{
+    block_on,
+    commands::catalogue,
+    print::{self, Out},
+};
 use anyhow::{Context, ensure};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use nix::sys::stat::{Mode, umask};
+use serde_json::json;
 
 use super::Location;
 use crate::config::Config;
@@ -19,11 +25,21 @@ use crate::config::Config;
 /// Far more than any model writes at once.
 const MAX_MESSAGE_BYTES: u64 = 16 << 20;
 
+/// List the server's agents, as you would get them, or install some
+#[derive(Args)]
+#[command(after_help = "Examples:\n  agentwire agents\n  agentwire agents install claude")]
+pub struct Agents {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
 #[derive(Subcommand)]
-pub enum Command {
+enum Command {
     /// Read an agent's last message on standard input, and print `waiting_input` or `idle`
+    #[command(after_help = "Examples:\n  echo 'Which branch should I use?' | agentwire agents classify")]
     Classify,
     /// Install the tested versions of agents from npm, for all users
+    #[command(after_help = "Examples:\n  agentwire agents install claude codex")]
     Install {
         /// Such as `claude codex`
         #[arg(required = true)]
@@ -33,45 +49,52 @@ pub enum Command {
     },
 }
 
-impl Command {
-    pub fn run(self) -> anyhow::Result<()> {
-        match self {
-            Self::Classify => classify(),
-            Self::Install { agents, location } => install(&location.load()?, &agents),
+impl Agents {
+    pub fn run(self, out: Out) -> anyhow::Result<()> {
+        match self.command {
+            None => block_on(catalogue::agents(out)),
+            Some(Command::Classify) => classify(out),
+            Some(Command::Install { agents, location }) => install(&location.load()?, &agents, out),
         }
     }
 }
 
-fn classify() -> anyhow::Result<()> {
+fn classify(out: Out) -> anyhow::Result<()> {
     let mut message = Vec::new();
     io::stdin().take(MAX_MESSAGE_BYTES + 1).read_to_end(&mut message).context("cannot read standard input")?;
     ensure!(message.len() as u64 <= MAX_MESSAGE_BYTES, "the message has more than {MAX_MESSAGE_BYTES} bytes");
-    println!("{}", agentwire_agents::classifier::classify(&String::from_utf8_lossy(&message), &[]));
-    Ok(())
+    let state = agentwire_agents::classifier::classify(&String::from_utf8_lossy(&message), &[]);
+    out.show(&json!({"state": state}), || state.to_string())
 }
 
 /// Every name is checked before anything is installed.
-fn install(config: &Config, agent_types: &[String]) -> anyhow::Result<()> {
+fn install(config: &Config, agent_types: &[String], out: Out) -> anyhow::Result<()> {
     let agents: Vec<_> = agent_types.iter().map(|agent_type| on_npm(agent_type)).collect::<Result<_, _>>()?;
     let tools_dir = config.tools_dir()?;
-    for (agent, package) in agents {
+    for (agent, package) in &agents {
         let program = tools_dir.join("node_modules/.bin").join(agent.command);
         if !is_installed(&tools_dir, package) || !program.exists() {
-            println!("Installing {} {} into {}", agent.display_name, package.version, tools_dir.display());
+            print::note(&format!("Installing {} {} into {}", agent.display_name, package.version, tools_dir.display()));
             make_tools_dir(config, &tools_dir)?;
             let status = process::Command::new("npm")
                 .args(["install", "--save-exact", "--no-audit", "--no-fund", "--prefix"])
                 .arg(&tools_dir)
                 .arg(format!("{}@{}", package.name, package.version))
                 .current_dir(&tools_dir)
+                .stdout(io::stderr())
                 .status()
                 .context("cannot run npm; install Node.js 20 or newer")?;
             let name = package.name;
             ensure!(status.success() && program.exists(), "npm could not install {name}; its messages are above");
         }
-        println!("{} {} is installed.", agent.display_name, package.version);
     }
-    Ok(())
+    let installed =
+        agents.iter().map(|(agent, package)| json!({"agent_type": agent.agent_type, "version": package.version}));
+    out.show(&installed.collect::<Vec<_>>(), || {
+        let lines =
+            agents.iter().map(|(agent, package)| format!("{} {} is installed.", agent.display_name, package.version));
+        lines.collect::<Vec<_>>().join("\n")
+    })
 }
 
 fn on_npm(agent_type: &str) -> anyhow::Result<(&'static Identity, &'static Package)> {

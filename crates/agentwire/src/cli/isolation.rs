@@ -20,7 +20,7 @@ pub fn run(config: &Config, out: Out) -> anyhow::Result<ExitCode> {
     Ok(if is_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-fn layers(boundary: &Boundary) -> String {
+pub fn layers(boundary: &Boundary) -> String {
     let landlock = format!("Landlock {}", boundary.landlock_abi);
     let layers = [
         (boundary.own_uid, "a uid for each user"),

@@ -1,6 +1,9 @@
 //! The commands that work on this machine itself. Those that call a server are in `agentwire-client`.
 
 mod agents;
+mod config_file;
+mod doctor;
+mod installed;
 mod isolation;
 mod recover;
 mod safety;
@@ -22,13 +25,15 @@ use crate::config::Config;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Manage the agent CLIs
-    #[command(subcommand)]
-    Agents(agents::Command),
+    Agents(agents::Agents),
     /// Check a command, and see what policy has decided
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Examples:\n  agentwire safety check 'rm -rf build'\n  agentwire safety logs")]
     Safety(safety::Command),
+    Init(config_file::Init),
+    MigrateConfig(config_file::MigrateConfig),
+    Doctor(doctor::Doctor),
     /// Run the server. Agents and the private database go on when it ends
+    #[command(after_help = "Examples:\n  agentwire serve\n  sudo agentwire serve --listen 0.0.0.0:8765")]
     Serve {
         /// Address and port [default: 127.0.0.1:8765]
         #[arg(long, value_name = "ADDRESS")]
@@ -37,10 +42,12 @@ pub enum Command {
         location: Location,
     },
     /// End the server, every agent and the private database
+    #[command(after_help = "Examples:\n  agentwire shutdown")]
     Shutdown(Location),
     /// Let a locked-out admin back in, with a link that sets a new password
     Recover(recover::Command),
     /// Print the OpenAPI document
+    #[command(after_help = "Examples:\n  agentwire openapi > agentwire.json")]
     Openapi,
     #[command(hide = true)]
     Launcher,
@@ -79,14 +86,17 @@ impl Command {
     pub fn run(self, out: Out) -> anyhow::Result<ExitCode> {
         start_logging();
         let done = match self {
-            Self::Agents(command) => command.run(),
+            Self::Agents(command) => command.run(out),
+            Self::Init(command) => command.run(out),
+            Self::MigrateConfig(command) => command.run(out),
+            Self::Doctor(command) => return command.run(out),
             Self::Safety(command) => return command.run(out),
-            Self::Serve { listen, location } => serve::serve(&location.load()?, listen),
-            Self::Shutdown(location) => serve::shutdown(&location.load()?),
+            Self::Serve { listen, location } => serve::serve(&location.load()?, listen, out),
+            Self::Shutdown(location) => serve::shutdown(&location.load()?, out),
             Self::Recover(command) => command.run(out),
             Self::Openapi => {
-                println!("{}", agentwire_server::openapi_document().to_pretty_json()?);
-                Ok(())
+                let document = agentwire_server::openapi_document();
+                document.to_pretty_json().map_err(Into::into).and_then(|pretty| out.show(&document, || pretty))
             }
             Self::Launcher => agentwire_sandbox::launcher_main(),
             Self::Keeper => agentwire_sandbox::keeper_main(),

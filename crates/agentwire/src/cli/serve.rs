@@ -2,10 +2,12 @@
 
 use std::{net::SocketAddr, pin::Pin, sync::Arc};
 
+use agentwire_client::print::Out;
 use agentwire_protocol::api::{Crossing, Resources};
 use agentwire_sandbox::{Host, RunnerSpec};
 use agentwire_server::{Bound, Launch, Launcher, Machine};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use serde_json::json;
 use tokio::{
     runtime::Runtime,
     signal::unix::{SignalKind, signal},
@@ -42,7 +44,7 @@ impl Launcher for LocalLauncher {
     }
 }
 
-pub fn serve(config: &Config, listen: Option<SocketAddr>) -> anyhow::Result<()> {
+pub fn serve(config: &Config, listen: Option<SocketAddr>, out: Out) -> anyhow::Result<()> {
     // All that needs root comes first, and before any thread exists.
     let bound = Bound::new(config.server_settings(listen)?)?;
     let host = Host::prepare(config.sandbox_settings()?)?;
@@ -61,10 +63,10 @@ pub fn serve(config: &Config, listen: Option<SocketAddr>) -> anyhow::Result<()> 
     Runtime::new()?.block_on(async {
         let server = bound.start(machine).await?;
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        println!("AgentWire is listening on {}", server.url());
-        if let Some(link) = server.setup_link() {
-            println!("Create the first admin: {link}");
-        }
+        out.show(&json!({"url": server.url(), "setup_link": server.setup_link()}), || {
+            let setup = server.setup_link().map(|link| format!("\nCreate the first admin: {link}"));
+            format!("AgentWire is listening on {}{}", server.url(), setup.unwrap_or_default())
+        })?;
         let stop = async {
             tokio::select! {
                 _ = terminate.recv() => {}
@@ -77,17 +79,16 @@ pub fn serve(config: &Config, listen: Option<SocketAddr>) -> anyhow::Result<()> 
     })
 }
 
-pub fn shutdown(config: &Config) -> anyhow::Result<()> {
+pub fn shutdown(config: &Config, out: Out) -> anyhow::Result<()> {
     let data_dir = config.data_dir()?;
     let ended = Runtime::new()?.block_on(agentwire_server::shutdown(&agentwire_sandbox::server_dir(&data_dir)))?;
     agentwire_sandbox::remove_cgroups(&data_dir)?;
     let runners = format!("{} runner{}", ended.runners, if ended.runners == 1 { "" } else { "s" });
     let parts = [(ended.server, "the server"), (ended.runners > 0, &runners), (ended.database, "the private database")];
     let parts: Vec<&str> = parts.into_iter().filter_map(|(ended, name)| ended.then_some(name)).collect();
-    if parts.is_empty() {
-        println!("Nothing is running from {}.", data_dir.display());
-    } else {
-        println!("Ended {}.", parts.join(", "));
-    }
-    Ok(())
+    out.show(&json!({"server": ended.server, "runners": ended.runners, "database": ended.database}), || match parts[..]
+    {
+        [] => format!("Nothing is running from {}.", data_dir.display()),
+        _ => format!("Ended {}.", parts.join(", ")),
+    })
 }

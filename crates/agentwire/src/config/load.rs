@@ -8,10 +8,9 @@ use agentwire_recipe::yaml;
 use anyhow::{Context, anyhow};
 use serde_json::Value;
 
-use super::Config;
+use super::{Config, FILE_NAME};
 
 const PREFIX: &str = "AGENTWIRE_";
-const FILE_NAME: &str = "config.yaml";
 
 impl Config {
     pub fn load(given: Option<PathBuf>) -> anyhow::Result<Self> {
@@ -25,9 +24,13 @@ impl Config {
             }
             None => Self::default(),
         };
+        Ok(Self { file, ..Self::with_environment(from_file)? })
+    }
+
+    pub fn with_environment(self) -> anyhow::Result<Self> {
         let variables =
             env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Ok(Self { file, ..overlay(from_file, variables)? })
+        overlay(self, variables)
     }
 
     /// The team's `patterns.yaml` is beside the config file, or where that would be looked for.

@@ -11,12 +11,14 @@ use std::path::PathBuf;
 use agentwire_recipe::AgentConfig;
 use serde::{Deserialize, Serialize};
 
+pub const FILE_NAME: &str = "config.yaml";
+
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Config {
     /// The file that was read.
     #[serde(skip)]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
     pub tools_dir: Option<PathBuf>,
     server: Server,

@@ -59,6 +59,9 @@ impl Error {
                  `agentwire login URL`"
             ),
             _ if error.is_timeout() => format!("cannot reach {server}: it did not answer in time"),
+            None if !server.is_encrypted() && !error.is_connect() => {
+                format!("cannot reach {server}: {cause}; if it serves TLS, its address starts with https://")
+            }
             _ => format!("cannot reach {server}: {cause}"),
         })
     }

@@ -1,6 +1,10 @@
 //! Which server the commands call.
 
-use std::{env, fmt, fs, path::PathBuf};
+use std::{
+    env, fmt, fs,
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+};
 
 use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Serialize};
@@ -46,7 +50,7 @@ impl Server {
     }
 
     /// Without a scheme, this machine is `http` and any other is `https`.
-    fn parse(address: &str) -> anyhow::Result<Self> {
+    pub fn parse(address: &str) -> anyhow::Result<Self> {
         if !address.contains("://") {
             let plain = Self::parse(&format!("http://{address}"))?;
             return if plain.is_local() { Ok(plain) } else { Self::parse(&format!("https://{address}")) };
@@ -116,6 +120,7 @@ struct Settings {
 struct Section {
     url: Option<String>,
     public_url: Option<String>,
+    host: Option<String>,
     port: Option<u16>,
 }
 
@@ -129,8 +134,17 @@ fn configured_url() -> anyhow::Result<String> {
         settings = agentwire_recipe::yaml::read(&file.display().to_string(), &text)?.0;
     }
     let Settings { portal, server } = settings;
-    let local = || format!("http://127.0.0.1:{}", server.port.unwrap_or(DEFAULT_PORT));
-    Ok(portal.url.or(server.public_url).unwrap_or_else(local))
+    let listening = || listen_url(server.host.as_deref().unwrap_or("127.0.0.1"), server.port.unwrap_or(DEFAULT_PORT));
+    Ok(portal.url.or(server.public_url).unwrap_or_else(listening))
+}
+
+/// Without a scheme where the host decides it, as it does for the server.
+fn listen_url(host: &str, port: u16) -> String {
+    match host.parse::<IpAddr>() {
+        Ok(address) if address.is_unspecified() => format!("https://localhost:{port}"),
+        Ok(address) => SocketAddr::new(address, port).to_string(),
+        Err(_) => format!("{host}:{port}"),
+    }
 }
 
 #[cfg(test)]
@@ -150,6 +164,13 @@ mod tests {
         }
         for typed in ["", "ftp://example.com", "https://me:secret@example.com", "https://example.com/?a=b"] {
             assert!(!Server::parse(typed).unwrap_err().to_string().contains("secret"));
+        }
+    }
+
+    #[test]
+    fn a_server_on_this_machine_has_tls_unless_it_listens_on_loopback() {
+        for (host, url) in [("::1", "http://[::1]:1"), ("0.0.0.0", "https://localhost:1"), ("box", "https://box:1")] {
+            assert_eq!(Server::parse(&listen_url(host, 1)).unwrap().url(), url);
         }
     }
 

@@ -58,7 +58,7 @@ impl Approvals {
                     (Tone::Plain, &summary(request)),
                 ]);
             }
-            table.render()
+            table.render_clipped()
         })
     }
 }

@@ -30,6 +30,8 @@ pub struct Dev {
     /// Do not attach. That is also so without a terminal, and with --json
     #[arg(long)]
     no_attach: bool,
+    #[command(flatten)]
+    manner: attach::Manner,
 }
 
 impl Dev {
@@ -59,7 +61,7 @@ impl Dev {
             return start::announce(&start::ready(&client, instance).await?, out).map(|()| ExitCode::SUCCESS);
         }
         start::warn_about(&instance);
-        attach::join(client, instance).await
+        self.manner.join(client, instance).await
     }
 }
 

@@ -19,7 +19,7 @@ const MAX_SECRET_BYTES: usize = 4096;
 #[derive(Args)]
 #[command(after_help = "Examples:
   agentwire login agents.example.com
-  agentwire login 192.168.1.20:8765 --fingerprint 3F:A2:...
+  agentwire login 192.168.1.20:8765   # a self-signed server: you are asked to compare its fingerprint
   agentwire login 'https://agents.example.com/pair#...'   # with single sign-on: a link from Settings, Devices
   agentwire login agents.example.com --with-token < token.txt")]
 pub struct Login {

@@ -94,7 +94,7 @@ impl New {
         let instance = Progress::new("Starting").during(client.post("/api/instances", &new)).await?;
         if self.attach {
             warn_about(&instance);
-            return attach::join(client, instance).await;
+            return attach::Manner::default().join(client, instance).await;
         }
         let instance = ready(&client, instance).await?;
         match self.wait {

@@ -67,9 +67,4 @@ impl Decoder {
         }
         is_escape
     }
-
-    /// Whether the last byte left a sequence open.
-    pub fn is_within_sequence(&self) -> bool {
-        !self.sequence.is_empty()
-    }
 }

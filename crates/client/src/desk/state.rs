@@ -70,6 +70,7 @@ impl Desk {
     fn ask(&mut self, request: PermissionRequest) {
         if self.pending.iter().all(|known| known.id != request.id) {
             self.pending.push(request);
+            self.notice = None;
             self.screen.ring();
         }
     }
@@ -94,7 +95,8 @@ impl Desk {
                 _ if is_dropping => {}
                 (Focus::Program, Key::Byte(PREFIX)) => self.focus = Focus::Menu,
                 (Focus::Program, _) => forwarded.push(byte),
-                (Focus::Menu, _) if self.decoder.is_within_sequence() => {}
+                // A mouse that moves must not close the menu.
+                (Focus::Menu, Key::Nothing | Key::Pasted(_)) => {}
                 (Focus::Menu, _) => {
                     self.focus = Focus::Program;
                     match key {

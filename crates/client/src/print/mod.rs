@@ -54,7 +54,7 @@ pub fn fail(error: &anyhow::Error) {
 
 fn labelled(tone: Tone, label: &str, text: &str) {
     let label = if takes_colour(&io::stderr()) { tone.apply(label) } else { label.to_owned() };
-    writeln!(io::stderr(), "{label} {}", visible_lines(text)).ok();
+    writeln!(io::stderr(), "{label} {}", visible(&text.trim_end().replace('\n', " "))).ok();
 }
 
 fn takes_colour(stream: &impl IsTerminal) -> bool {

@@ -3,7 +3,7 @@
 use super::{Tone, clip, paint, visible, width};
 
 const GAP: usize = 2;
-/// The last column is cut to fit a terminal, but not to nothing.
+/// A last column that is cut still shows this much.
 const MIN_LAST_COLUMNS: usize = 20;
 
 pub struct Table<const N: usize> {
@@ -20,9 +20,17 @@ impl<const N: usize> Table<N> {
     }
 
     pub fn render(&self) -> String {
+        self.render_within(usize::MAX)
+    }
+
+    /// On a terminal, with the last column cut to fit.
+    pub fn render_clipped(&self) -> String {
+        self.render_within(console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into()))
+    }
+
+    fn render_within(&self, room: usize) -> String {
         let widest = |column: usize| self.rows.iter().map(|row| width(&row[column].1)).max().unwrap_or(0);
         let widths: Vec<usize> = (0..N - 1).map(|column| widest(column) + GAP).collect();
-        let room = console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
         let room = room.saturating_sub(widths.iter().sum()).max(MIN_LAST_COLUMNS);
         let line = |row: &[(Tone, String); N]| {
             let padded = |((tone, text), columns): (&(Tone, String), &usize)| {

@@ -2,6 +2,7 @@
 
 mod config;
 mod layers;
+mod migrate;
 mod trust;
 
 use agentwire_protocol::{

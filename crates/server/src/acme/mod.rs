@@ -22,10 +22,8 @@ use rustls::{
     sign::CertifiedKey,
 };
 
-use self::{
-    certificate::Certificate,
-    challenges::{ALPN_PROTOCOL, Answers},
-};
+pub use self::certificate::Certificate;
+use self::challenges::{ALPN_PROTOCOL, Answers};
 use crate::{
     app::App,
     keys::hash_secret,

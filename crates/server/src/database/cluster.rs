@@ -49,8 +49,8 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn open(dir: Arc<StateDir>, configured_bin_dir: Option<&Path>) -> anyhow::Result<Self> {
-        let version = fs::read_to_string(dir.join(DATA).join("PG_VERSION")).ok();
-        let bin_dir = find_programs(configured_bin_dir, version.as_deref().map(str::trim))?;
+        let version = version(&dir);
+        let bin_dir = find_programs(configured_bin_dir, version.as_deref())?;
         let password = dir.read_or_create(PASSWORD_FILE, || Ok(random_secret()))?;
         let cluster = Self { dir, bin_dir, password };
         if version.is_none() {
@@ -58,6 +58,14 @@ impl Cluster {
         }
         cluster.ensure_running().await?;
         Ok(cluster)
+    }
+
+    /// The cluster if it runs, and an error if it could not be started. Nothing is changed.
+    pub fn running(dir: Option<StateDir>, configured_bin_dir: Option<&Path>) -> anyhow::Result<Option<Self>> {
+        let bin_dir = find_programs(configured_bin_dir, dir.as_ref().and_then(version).as_deref())?;
+        let Some(dir) = dir.filter(|dir| postmaster(dir).is_some()) else { return Ok(None) };
+        let password = fs::read_to_string(dir.join(PASSWORD_FILE))?;
+        Ok(Some(Self { dir: dir.into(), bin_dir, password }))
     }
 
     pub fn connect_options(&self) -> PgConnectOptions {
@@ -112,6 +120,10 @@ impl Cluster {
         command.env_clear().env("PGDATA", self.dir.join(data)).current_dir("/").stdin(Stdio::null());
         command
     }
+}
+
+fn version(dir: &StateDir) -> Option<String> {
+    Some(fs::read_to_string(dir.join(DATA).join("PG_VERSION")).ok()?.trim().to_owned())
 }
 
 async fn run(command: &mut Command) -> anyhow::Result<Output> {

@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, anyhow};
 use sqlx::{
     ConnectOptions, Connection, PgPool,
-    migrate::MigrateError,
+    migrate::{MigrateError, Migrator},
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
@@ -20,6 +20,9 @@ const MAX_CONNECTIONS: u32 = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A connection that was used this recently is not pinged first, which saves a round trip on a busy server.
 const TRUSTED_IDLE_TIME: Duration = Duration::from_millis(200);
+
+pub static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
+pub const TOO_NEW: &str = "a newer AgentWire has used this database; upgrade this one";
 
 pub struct Database {
     pub pool: PgPool,
@@ -43,8 +46,8 @@ impl Database {
                 Box::pin(async move { Ok(age.idle_for < TRUSTED_IDLE_TIME || connection.ping().await.is_ok()) })
             })
             .connect_lazy_with(options.disable_statement_logging());
-        sqlx::migrate!("../../migrations").run(&pool).await.map_err(|error| match error {
-            MigrateError::VersionMissing(_) => anyhow!("a newer AgentWire has used this database; upgrade this one"),
+        MIGRATIONS.run(&pool).await.map_err(|error| match error {
+            MigrateError::VersionMissing(_) => anyhow!(TOO_NEW),
             other => anyhow!("cannot migrate the database: {other}"),
         })?;
         Ok(Self { pool, cluster })
@@ -59,7 +62,7 @@ impl Database {
     }
 }
 
-async fn external(url: &str) -> anyhow::Result<PgConnectOptions> {
+pub async fn external(url: &str) -> anyhow::Result<PgConnectOptions> {
     let options: PgConnectOptions =
         url.parse().context("DATABASE_URL is not like postgres://USER:PASSWORD@HOST:5432/DATABASE")?;
     let cause = match tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await {

@@ -42,6 +42,12 @@ pub struct Attach {
     /// The same as --session
     #[arg(required_unless_present = "session", conflicts_with = "session")]
     name: Option<String>,
+    #[command(flatten)]
+    manner: Manner,
+}
+
+#[derive(Args, Default)]
+pub struct Manner {
     /// Ask for your password first, so that requests can be answered here. Nothing is stored
     #[arg(long)]
     approve: bool,
@@ -55,6 +61,12 @@ impl Attach {
         let client = Client::from_environment()?;
         let name = self.name.or(self.flagged.map(|flagged| flagged.session)).unwrap_or_default();
         let instance = find::instance(&client, &name).await?;
+        self.manner.join(client, instance).await
+    }
+}
+
+impl Manner {
+    pub async fn join(self, client: Client, instance: Instance) -> anyhow::Result<ExitCode> {
         desk::require_terminal()?;
         if !self.approve || !sign_in::lacks_approve(&client).await {
             return visit(&client, &instance, self.watch).await;
@@ -65,10 +77,6 @@ impl Attach {
         timeout(FLUSH_TIMEOUT, sign_in::revoke(&approving)).await.ok();
         left
     }
-}
-
-pub async fn join(client: Client, instance: Instance) -> anyhow::Result<ExitCode> {
-    visit(&client, &instance, false).await
 }
 
 async fn visit(client: &Client, instance: &Instance, only_watches: bool) -> anyhow::Result<ExitCode> {

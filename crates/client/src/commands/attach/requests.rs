@@ -85,7 +85,6 @@ pub async fn decide(
         let Err(error) = client.post::<PermissionRequest>(&format!("{path}/decision"), &decision).await else {
             continue;
         };
-        to_desk.send(ToDesk::Notice(format!("Your answer did not count. {error}"))).await.ok();
         // After an outage, the next snapshot brings it back.
         if matches!(error, Error::Refused(_))
             && let Ok(request) = client.get::<PermissionRequest>(&path, &[]).await
@@ -93,5 +92,6 @@ pub async fn decide(
         {
             to_desk.send(ToDesk::Ask(Box::new(request))).await.ok();
         }
+        to_desk.send(ToDesk::Notice(format!("Your answer did not count. {error}"))).await.ok();
     }
 }
