@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { bash, byId, expect, expectProblem, Hold, ok, statusesOf, test, times, type User } from "../harness/index.ts";
 import { PushDevice } from "../harness/receiver.ts";
 import { TOKENS } from "../model/wire.ts";
-import { CLAUDE, runTurn } from "./claude.ts";
+import { CLAUDE, pidsOf, runTurn } from "./claude.ts";
 import { auditOf } from "./rules.ts";
 import { limit } from "./sharing.ts";
 
@@ -90,6 +90,22 @@ test("a time cap interrupts an agent, which cannot go on until the cap is raised
   expect(await user.output(id)).not.toContain("typed while capped");
 });
 
+test("a capped agent that ignores interrupts is stopped @long", async ({ server, user, model }) => {
+  const hold = new Hold();
+  const { id } = await user.createInstance({ ...CLAUDE, prompt: model.script([{ hold }]).prompt });
+  await hold.reached;
+  const isTheirs = (pid: number) => readFileSync(`/proc/${pid}/environ`, "utf8").includes(id);
+  const agents = pidsOf(/^\S*claude\S* /).filter(isTheirs);
+  expect(agents).not.toEqual([]);
+  for (const pid of agents) process.kill(pid, "SIGSTOP");
+
+  await limit(await server.admin(), user, { monthly_work_seconds: 1 });
+  const status_message = "Stopped, since it went on working after it had reached a cap.";
+  await user.waitForInstance(id, { status: "stopped", status_message });
+  hold.release();
+  expectProblem(await user.send("POST", `/api/instances/${id}/restart`), 409, /monthly time cap/);
+});
+
 test("spend caps hold an instance, and then a user's month", async ({ server, user, other, model }) => {
   const admin = await server.admin();
   // One dollar for each response.
@@ -126,7 +142,12 @@ test("spend caps hold an instance, and then a user's month", async ({ server, us
 test("an idle instance is stopped, and one that works, asks or is typed in is not", async ({ server, user }) => {
   const admin = await server.admin();
   const start = () => user.startInstance(SHELL);
-  const [typedIn, busy, asking] = await Promise.all([user.shell(), start(), start()]);
+  const [typedIn, busy, asking, agent] = await Promise.all([
+    user.shell(),
+    start(),
+    start(),
+    user.startInstance(CLAUDE),
+  ]);
   await user.prompt(busy.id, "sleep 600");
   await user.ask({ session: asking.id });
   const keys = setInterval(() => typedIn.terminal.type("x"), 100);
@@ -134,11 +155,10 @@ test("an idle instance is stopped, and one that works, asks or is typed in is no
     const idle = await start();
     await limit(admin, user, { idle_stop_seconds: 3 });
     const message = "Stopped after 3 seconds without work or typing. Restart it to go on.";
-    await user.waitForInstance(idle.id, { status: "stopped", status_message: message });
+    for (const { id } of [agent, idle]) await user.waitForInstance(id, { status: "stopped", status_message: message });
     for (const { id } of [typedIn.instance, busy, asking]) expect((await user.instance(id)).status).toBe("running");
-    expect(await auditOf(user, "action=instance.stopped")).toMatchObject([
-      { actor: null, details: { reason: message } },
-    ]);
+    const logged = { actor: null, details: { reason: message } };
+    expect(await auditOf(user, "action=instance.stopped")).toMatchObject([logged, logged]);
   } finally {
     clearInterval(keys);
     await limit(admin, user, {});
