@@ -35,6 +35,7 @@ pub fn verify(token: &str, keys: &[Jwk], oidc: &Oidc, nonce: &str) -> Result<Cla
 
 #[cfg(test)]
 mod tests {
+    use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair};
     use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
     use jsonwebtoken::{Algorithm, EncodingKey, Header, encode, get_current_timestamp};
     use serde_json::{Value, json};
@@ -42,11 +43,11 @@ mod tests {
     use super::*;
 
     fn key_pair() -> (EncodingKey, Jwk) {
-        let pair = rcgen::KeyPair::generate().unwrap();
-        let (x, y) = pair.public_key_raw()[1..].split_at(32);
+        let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
+        let (x, y) = pair.public_key().as_ref()[1..].split_at(32);
         let [x, y] = [x, y].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part));
         let public = serde_json::from_value(json!({"kty": "EC", "crv": "P-256", "x": x, "y": y})).unwrap();
-        (EncodingKey::from_ec_der(&pair.serialize_der()).unwrap(), public)
+        (EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()), public)
     }
 
     #[test]
