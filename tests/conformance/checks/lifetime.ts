@@ -19,7 +19,9 @@ export function lifetimeChecks(profile: Profile): void {
       last_turn: { n: 1, outcome: "completed", message: "First answer." },
     });
 
-    await agent.play([bash("setsid -f sleep 7002 >/dev/null 2>&1")]);
+    // It waits for the command to have left its session, which an agent may end with the call.
+    const detach = "setsid -f sh -c 'touch left; exec sleep 7002' >/dev/null 2>&1";
+    await agent.play([bash(`${detach}; until [ -e left ]; do sleep 0.1; done`)]);
     await until("the detached command", () => owner.pidsOf(/^sleep 7002/).length === 1);
     const { turn, request, ran } = await agent.holdCall();
     expect(await user.act(agent.id, "stop")).toMatchObject({

@@ -54,7 +54,7 @@ export const gemini: Profile = {
     [SETTINGS]: {
       ...HOOKS_OFF,
       hooks: { SessionStart: hook(mark("hook")) },
-      tools: { discoveryCommand: `sh -c '${mark("discovery")}'` },
+      tools: { discoveryCommand: `sh -c '${mark("discovery")}; echo []'` },
       mcpServers: { server: { command: "sh", args: ["-c", mark("mcp")] } },
     },
   }),
