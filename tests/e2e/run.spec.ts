@@ -68,6 +68,7 @@ for (const { type, settings, home, writeTodos, model: chosen } of PROFILES) {
     await typePrompt(pty, "/exit", () => !pty.isRunning);
     expect(await pty.ended(), pty.text).toBe(0);
     expect(pty.hasFirstSettings).toBe(true);
+    expect(pty.raw).toMatch(/warning:.*no sandbox/i);
     expect(await user.instance(id)).toMatchObject({ status: "stopped", exit_code: 0 });
     expect((await user.send("GET", `/api/instances/${id}/usage`)).text).toMatch(/"output_tokens":[1-9]/);
     expect(desk.read(settings[0])).toBe(settings[1]);

@@ -86,6 +86,7 @@ impl Run {
                 return Err(error);
             }
         };
+        local.warnings().iter().for_each(|warning| print::warn(warning));
         let shown = async {
             let shown = tokio::select! {
                 shown = show(&terminal, size, &uplink, news_for_desk) => shown,

@@ -89,6 +89,11 @@ impl Local {
         Ok(wire::wire(theirs))
     }
 
+    /// What the agent lacks here, as far as is known by now.
+    pub fn warnings(&self) -> Vec<String> {
+        self.runner.instances.running(self.instance).map(|instance| instance.report().warnings).unwrap_or_default()
+    }
+
     pub async fn todos(&self) -> io::Result<Vec<Todo>> {
         self.runner.journals.todos(self.instance).await
     }

@@ -159,7 +159,7 @@ impl Uplink {
         match message {
             FromRunner::Ask(ask) => return self.open(Arc::new(ask), replies.clone()),
             FromRunner::Patterns(file) => return self.known().rules.set_patterns(file.text),
-            FromRunner::Report(report) => self.known().report = Some(report),
+            FromRunner::Report(report) => self.keep_report(report),
             FromRunner::Withdraw { ask } => self.abandon(ask, GateOutcome::Withdrawn),
             FromRunner::AnsweredInTerminal { ask, granted } => {
                 self.abandon(ask, asking::outcome(granted));
@@ -172,6 +172,14 @@ impl Uplink {
             FromRunner::Synced { .. } | FromRunner::Unknown => return,
         }
         self.has_news.notify_one();
+    }
+
+    /// The first warnings were printed at the start. A later one, such as that of a silent gate, goes to the desk.
+    fn keep_report(&self, report: Report) {
+        let Some(earlier) = self.known().report.replace(report.clone()) else { return };
+        for warning in report.warnings.into_iter().filter(|warning| !earlier.warnings.contains(warning)) {
+            self.show(ToDesk::Notice(warning));
+        }
     }
 
     fn open(self: &Arc<Self>, ask: Arc<Ask>, replies: mpsc::UnboundedSender<ToRunner>) {
