@@ -2811,56 +2811,45 @@ export interface components {
             /**
              * Format: int32
              * @description A user whose home outgrows this is told. Nothing is refused.
-             * @default null
              */
-            disk_warning_mb: number | null;
+            disk_warning_mb?: number | null;
             /**
              * Format: int32
              * @description An instance that has had no work and no key for this long is stopped.
-             * @default null
              */
-            idle_stop_seconds: number | null;
+            idle_stop_seconds?: number | null;
             /**
              * Format: double
              * @description What one instance may cost, by the estimate.
-             * @default null
              */
-            instance_spend_usd: number | null;
+            instance_spend_usd?: number | null;
             /**
              * Format: int32
              * @description How long one instance's agent may work, over all its turns.
-             * @default null
              */
-            instance_work_seconds: number | null;
+            instance_work_seconds?: number | null;
             /**
              * Format: int32
              * @description Live instances on the server.
-             * @default null
              */
-            instances: number | null;
+            instances?: number | null;
             /**
              * Format: int32
              * @description For all of a user's instances together, where cgroups allow.
-             * @default null
              */
-            memory_mb: number | null;
-            /**
-             * Format: double
-             * @default null
-             */
-            monthly_spend_usd: number | null;
+            memory_mb?: number | null;
+            /** Format: double */
+            monthly_spend_usd?: number | null;
             /**
              * Format: int32
              * @description How long all of a user's agents may work in a calendar month, in UTC.
-             * @default null
              */
-            monthly_work_seconds: number | null;
+            monthly_work_seconds?: number | null;
             /**
              * Format: int32
              * @description Processes and threads, for all of a user's instances together, where cgroups allow.
-             * @default null
              */
-            processes: number | null;
+            processes?: number | null;
         };
         /** @enum {string} */
         Location: "hosted" | "external";

@@ -177,6 +177,7 @@ fn reporter(on: &OnInstance<ReportSelf>) -> Result<RunnerOf> {
 }
 
 async fn gate(app: &App, on: &OnInstance<ReportSelf>, key: &str) -> Result<RunnerOf> {
+    validate::line("gate_key", key, validate::MAX_NAME_CHARS)?;
     let runner = reporter(on)?;
     if !store::has_gate_key(app.db(), on, key).await? {
         return Err(Error::new(Code::Forbidden, "gate_key is not the one that registering this instance gave."));
