@@ -1,7 +1,7 @@
 // `make screenshots`: the README's two pictures, of the real portal.
 import { fileURLToPath } from "node:url";
 import type { Page } from "@playwright/test";
-import { button, PHONE, test } from "../browser/portal.ts";
+import { button, link, PHONE, test } from "../browser/portal.ts";
 import { expect } from "../harness/index.ts";
 import { setScene } from "./scene.ts";
 
@@ -16,13 +16,15 @@ test("the queue at a desk, and an approval on a phone", async ({ startServer, mo
   const admin = await (await startServer()).admin();
   const { request, hold } = await setScene(admin, model);
 
-  const desk = await visit(admin, "/", { viewport: { width: 1180, height: 1000 } });
+  const desk = await visit(admin, "/", { viewport: { width: 1180, height: 1120 } });
   await button(desk, "Hide").click();
   await desk.mouse.wheel(0, -10_000);
   await expect(desk.getByRole("heading", { level: 1 })).toBeInViewport();
   await save(desk, "queue");
 
-  const phone = { ...PHONE, deviceScaleFactor: 1.5, colorScheme: "dark" } as const;
-  await save(await visit(admin, `/approvals/${request.id}`, phone), "approval");
+  const phone = await visit(admin, "/", { ...PHONE, deviceScaleFactor: 1.5, colorScheme: "dark" });
+  await link(phone, "Run a command").tap();
+  await expect(phone).toHaveURL(new RegExp(request.id));
+  await save(phone, "approval");
   hold.release();
 });

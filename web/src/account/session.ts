@@ -10,6 +10,8 @@ import { closeNotifications } from "../notifications/registration";
 export function useMe() {
   return useQuery({
     queryKey: ME_KEY,
+    // Many components ask as they appear. It is fetched again with each snapshot and each return to the tab.
+    refetchOnMount: false,
     queryFn: async (): Promise<User | null> => {
       const call = api.GET("/api/me");
       const answer = await call.catch(() => undefined);

@@ -17,7 +17,7 @@ import { FIELDS, fromText, isReached, standing, toText } from "./fields";
 const [TEAM, QUOTAS] = ["team-limits", "quotas"];
 
 const limitsOf = ({ text }: Fields) =>
-  Object.fromEntries(FIELDS.map((field) => [field.key, fromText(field, text(field.key))])) as Limits;
+  Object.fromEntries(FIELDS.map((field) => [field.key, fromText(field, text(field.key))]));
 
 const useTeamLimits = () => useQuery({ queryKey: [TEAM], queryFn: () => unwrap(api.GET("/api/team/limits")) });
 

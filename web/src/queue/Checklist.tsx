@@ -7,7 +7,7 @@ import { api } from "../api/client";
 import { unwrap } from "../api/problem";
 import type { FirstSteps } from "../api/types";
 import { usePreference } from "../lib/preference";
-import { useInstances, usePending } from "../live/store";
+import { useLive } from "../live/store";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 import { ErrorNotice } from "../ui/Notice";
@@ -15,7 +15,7 @@ import { ErrorNotice } from "../ui/Notice";
 /** It is over with the first approval, or when the person hides it. */
 export function useChecklist() {
   const [over, setOver] = usePreference(`checklist.${useMe().data?.id}`, false);
-  const changes = [useInstances()?.length, usePending().length];
+  const changes = useLive((state) => (over ? "" : `${state?.instances.length} ${state?.pending.length}`));
   const query = useQuery({
     queryKey: ["first-steps", changes],
     queryFn: () => unwrap(api.GET("/api/me/first-steps")),

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { memo, useState } from "react";
 import type { PermissionRequest } from "../api/types";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { TooLate } from "../approvals/ApprovalQueue";
@@ -13,7 +13,7 @@ const MOST_CARDS = 5;
 /** What has stopped is history, and the search finds all of it. */
 const STOPPED_AT_FIRST = 10;
 
-export function Groups({ items }: { items: Item[] }) {
+export const Groups = memo(({ items }: { items: Item[] }) => {
   const [tooLate, setTooLate] = useState<PermissionRequest>();
   return (
     <>
@@ -28,7 +28,7 @@ export function Groups({ items }: { items: Item[] }) {
       ))}
     </>
   );
-}
+});
 
 interface GroupSectionProps {
   group: Group;

@@ -1,5 +1,5 @@
 import "./queue.css";
-import { useDeferredValue, useMemo } from "react";
+import { memo, useDeferredValue, useMemo } from "react";
 import { Link } from "wouter";
 import { useEventLink, useProjects } from "../live/store";
 import { useShortcuts } from "../shortcuts/useShortcuts";
@@ -12,6 +12,7 @@ import { Filters, useFilters } from "./Filters";
 import { matching } from "./filter";
 import { Groups } from "./Groups";
 import { type Item, needsAnswer } from "./order";
+import { ProjectNames } from "./rows";
 import { useQueue } from "./useQueue";
 import { useSteady } from "./useSteady";
 
@@ -74,7 +75,7 @@ function step(by: 1 | -1) {
   stops[Math.max(0, at + by)]?.focus();
 }
 
-function Queue({ all }: { all: Item[] }) {
+const Queue = memo(({ all }: { all: Item[] }) => {
   const filters = useFilters();
   const projects = useProjects();
   const { project, agent, group } = filters;
@@ -83,12 +84,15 @@ function Queue({ all }: { all: Item[] }) {
     () => matching(all, { search, project, agent }, projects ?? []),
     [all, search, project, agent, projects],
   );
-  const shown = group ? found.filter((item) => item.group === group) : found;
+  const shown = useMemo(() => (group ? found.filter((item) => item.group === group) : found), [found, group]);
+  const projectNames = useMemo(() => new Map(projects?.map(({ id, name }) => [id, name])), [projects]);
   useShortcuts({ j: () => step(1), k: () => step(-1) });
   return (
     <>
       <Filters filters={filters} all={all} found={found} projects={projects ?? []} />
-      <Groups items={shown} />
+      <ProjectNames value={projectNames}>
+        <Groups items={shown} />
+      </ProjectNames>
       {shown.length === 0 && (
         <div className="panel">
           <Blank title="Nothing matches" action={<Button onClick={filters.clear}>Clear the filters</Button>}>
@@ -98,4 +102,4 @@ function Queue({ all }: { all: Item[] }) {
       )}
     </>
   );
-}
+});

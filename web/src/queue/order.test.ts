@@ -75,7 +75,10 @@ test("a search needs every word, in any field and case", () => {
 });
 
 test("a summary is plain text, and for a question is the question", () => {
-  const last_turn = turn("completed", "## Done\n\n- **Fixed** `a_b * 2`\n\nShall I push?\n");
+  const last_turn = turn(
+    "completed",
+    "## Done\n\n- **Fixed** `a_b * 2`\n| a |\n|---|\n```sh\nmake\n```\n\nShall I push?\n",
+  );
   expect(summaryOf(instance("a", 1, { last_turn }))).toBe("Done Fixed a_b * 2 Shall I push?");
   expect(summaryOf(instance("a", 1, { last_turn, state: "waiting_input" }))).toBe("Shall I push?");
 });

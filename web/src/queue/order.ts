@@ -58,7 +58,7 @@ export function queueOf(instances: Instance[], pending: PermissionRequest[]): It
     (a, b) =>
       RANKS.indexOf(a.group) - RANKS.indexOf(b.group) ||
       (a.since - b.since) * (a.group === "stopped" ? -1 : 1) ||
-      a.id.localeCompare(b.id),
+      (a.id < b.id ? -1 : 1),
   );
 }
 

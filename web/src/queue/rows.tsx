@@ -1,10 +1,9 @@
-import { memo } from "react";
+import { createContext, memo, use } from "react";
 import { Link } from "wouter";
 import type { Instance, PermissionRequest } from "../api/types";
 import { headline } from "../approvals/describe";
 import { Revealed } from "../approvals/ExactText";
 import { AgentBadge, ConditionBadge, CostBadge, SelfReportedBadge, TodoBadge } from "../instances/badges";
-import { useLive } from "../live/store";
 import { may } from "../sharing/rights";
 import { Ago } from "../ui/Ago";
 import { Icon } from "../ui/Icon";
@@ -13,9 +12,12 @@ import { summaryOf } from "./summary";
 /** More than a row can show of a command. */
 const GIST_LENGTH = 200;
 
+/** By id. Rows do not ask the live store themselves, where each would be checked at every event. */
+export const ProjectNames = createContext(new Map<string, string>());
+
 /** Where it works, how far it is and what it has cost. */
 function Facts({ instance, place = true }: { instance: Instance; place?: boolean }) {
-  const project = useLive((state) => state?.projects.find(({ id }) => id === instance.project_id)?.name);
+  const project = use(ProjectNames).get(instance.project_id ?? "");
   return (
     <span className="facts hint">
       <AgentBadge instance={instance} />
@@ -37,7 +39,7 @@ function Facts({ instance, place = true }: { instance: Instance; place?: boolean
 }
 
 export const InstanceRow = memo(({ instance }: { instance: Instance }) => (
-  <li className="queue-item">
+  <li>
     <Link href={`/instances/${instance.id}`} className="queue-row">
       <strong className="queue-name clipped">{instance.name}</strong>
       <Facts instance={instance} />
@@ -57,7 +59,7 @@ export const RequestRow = memo(({ request, instance }: { request: PermissionRequ
   const { command, file_path } = request.details;
   const gist = [headline(request.operation), command ?? file_path].filter((part) => typeof part === "string");
   return (
-    <li className="queue-item">
+    <li>
       <Link href={`/approvals/${request.id}`} className="queue-row">
         <strong className="queue-name clipped">{request.instance_name ?? request.owner.name}</strong>
         {instance && <Facts instance={instance} />}
