@@ -54,7 +54,7 @@ test("every operation is tried by nobody, by another user and by its owner", asy
       if (access === "admin") expectProblem(stranger, 403, /admin/);
       if (access === "owned") {
         // An admin knows of every instance, and of nothing else that is someone's own.
-        const namesInstance = name.includes("/api/instances/") || valid.json?.session !== undefined;
+        const namesInstance = name.includes("/api/instances/");
         if (!scopes?.includes("admin")) expectProblem(await perform(admin, name, valid), namesInstance ? 403 : 404);
         // The stranger has put a variable or a role of that name by now, and deletes their own.
         expect(stranger.status).toBe(isNamed(valid.id) ? 204 : 404);

@@ -6,7 +6,7 @@ use crate::word_enum;
 
 /// What each user may take. A limit that is absent does not apply; among one user's own, the team's applies then.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Limits {
     /// Live instances on the server.
     pub instances: Option<u32>,
