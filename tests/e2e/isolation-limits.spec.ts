@@ -1,5 +1,5 @@
 // Limits on memory and processes, and the link-local addresses that a private network cannot reach.
-import { expect, ok, type Schemas, type Server, test, type User } from "../harness/index.ts";
+import { expect, test } from "../harness/index.ts";
 import {
   expectWalledOff,
   fetchUrl,
@@ -11,6 +11,7 @@ import {
   ownCgroups,
 } from "./isolation/machine.ts";
 import { ROWS } from "./isolation/rows.ts";
+import { limit } from "./sharing.ts";
 
 const fill = (megabytes: number) => `dd if=/dev/zero of=/dev/null bs=${megabytes}M count=1 status=none`;
 /** Starts processes until it is refused, or has 100, and prints how many. They last `seconds`. */
@@ -18,20 +19,17 @@ const spawnUpTo100 = (seconds: number) =>
   `perl -e 'for (; $n < 100; $n++) { defined($child = fork) or last; exec "sleep", ${seconds} unless $child; push @all, $child }
     print $n; ${seconds > 100 ? "" : "kill 9, @all; 1 while wait > 0"}'`;
 
-async function limit(server: Server, body: Schemas["Limits"], user?: User): Promise<void> {
-  const { api } = await server.admin();
-  const params = { path: { id: user?.id ?? "" } };
-  await ok(user ? api.PUT("/api/users/{id}/limits", { params, body }) : api.PUT("/api/team/limits", { body }));
-}
-
 test("limits hold running and new users, each for themselves, and leave no cgroup", async ({ startServer }) => {
   const server = await startServer();
   const [a, b] = [await server.createUser(), await server.createUser()];
+  const admin = await server.admin();
+  const limitTeam = async (json: object) =>
+    expect((await admin.send("PUT", "/api/team/limits", { json })).status).toBe(204);
   const early = await a.shell();
   expect(await outputOf(early.run(`${fill(300)} && ${spawnUpTo100(60)}`))).toBe("100");
   expect(ownCgroups(server)).toEqual([]);
 
-  await limit(server, { memory_mb: 256, processes: 64 });
+  await limitTeam({ memory_mb: 256, processes: 64 });
   const late = await b.shell();
   for (const shell of [early, late]) {
     expect((await shell.run(fill(300))).code).toBe(137);
@@ -50,14 +48,14 @@ test("limits hold running and new users, each for themselves, and leave no cgrou
     await outputOf((await a.shell()).run("true"));
   });
 
-  await limit(server, { memory_mb: 512 }, b);
+  await limit(admin, b, { memory_mb: 512 });
   await outputOf(late.run(fill(300)));
-  await limit(server, {});
-  await limit(server, {}, b);
+  await limitTeam({});
+  await limit(admin, b, {});
   expect(ownCgroups(server)).toEqual([]);
   expect(await outputOf(late.run(spawnUpTo100(60)))).toBe("100");
 
-  await limit(server, { processes: 64 });
+  await limitTeam({ processes: 64 });
   expect(ownCgroups(server)).not.toEqual([]);
   expect((await server.run(["shutdown"])).code).toBe(0);
   expect(ownCgroups(server)).toEqual([]);

@@ -1,4 +1,4 @@
-// Prints the figures of docs/security.md and docs/forward.md. Nothing here asserts a time.
+// Times starts, the isolation check and forwarded ports. Nothing here asserts a time.
 import { once } from "node:events";
 import { connect } from "node:net";
 import { finished } from "node:stream/promises";

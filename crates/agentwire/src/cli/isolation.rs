@@ -27,7 +27,8 @@ pub fn layers(boundary: &Boundary) -> String {
         (boundary.sandboxed, "bubblewrap"),
         (boundary.network == Network::Private, "a private network"),
         (boundary.network == Network::Offline, "no network"),
-        (boundary.landlock_abi > 0, &landlock),
+        // Under bubblewrap it has next to nothing to add.
+        (boundary.landlock_abi > 0 && !boundary.sandboxed, &landlock),
         (true, "seccomp"),
         (boundary.cgroups, "cgroups"),
     ];

@@ -134,7 +134,7 @@ impl Act {
             }
             Self::UseKeyring => os::find_keyring()?,
             Self::FindRouteToLinkLocal => routes::find_route_to_link_local()?,
-            Self::StartThreads(count) => start_threads(count)?,
+            Self::StartThreads(count) => start_threads(count).context("The kernel refused")?,
             Self::FillMemory { megabytes } => drop(std::hint::black_box(vec![1_u8; (megabytes as usize) << 20])),
         }
         Ok(String::new())
