@@ -50,7 +50,7 @@ async function adminOf(server: Server, ca: string): Promise<Client> {
 }
 
 test("a certificate comes over the TLS port, and is renewed under open sockets", async ({ site }) => {
-  const root = await site.pebble.start(9);
+  const root = await site.pebble.start(12);
   const server = await site.create({ domains: [site.name, "Second.example.com"] }).start();
   expect(server.url).toBe(`https://${site.name}:${TLS_PORT}`);
   const first = await site.trusted(server, root);

@@ -1,8 +1,4 @@
-import { createECDH, randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import {
   byId,
@@ -11,11 +7,14 @@ import {
   expectProblem,
   ok,
   processesWith,
+  type ServerOptions,
   secretOf,
   test,
   until,
 } from "../harness/index.ts";
 import { sql } from "../harness/postgres.ts";
+import { PushDevice, Receiver } from "../harness/receiver.ts";
+import { ROWS } from "./isolation/rows.ts";
 import { createProject } from "./projects.ts";
 import { serviceUser, share } from "./sharing.ts";
 
@@ -26,10 +25,7 @@ const itemsOf = async (client: Client, path: string) => (await client.send("GET"
 test("offboarding ends everything at once, keeps the files, and restoring brings none of it back", async ({
   startServer,
 }) => {
-  const receiver = createServer((_, response) => response.end()).unref();
-  await once(receiver.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/topic`;
-  const server = await startServer({ env: { AGENTWIRE_NOTIFICATIONS__ALLOWED_NETWORKS: "127.0.0.1" } });
+  const [server, { url }] = await Promise.all([startServer(), new Receiver().listen()]);
   const [admin, colleague] = [await server.admin(), await server.createUser()];
   const leaver = await server.createUser({ admin: true });
 
@@ -43,11 +39,7 @@ test("offboarding ends everything at once, keeps the files, and restoring brings
   const laptop = await ok(
     leaver.api.POST("/api/instances/register", { body: { name: "laptop", path: "/src", agent_type: "claude" } }),
   );
-  const keys = {
-    p256dh: createECDH("prime256v1").generateKeys("base64url"),
-    auth: randomBytes(16).toString("base64url"),
-  };
-  await ok(leaver.api.PUT("/api/me/push", { body: { name: "phone", endpoint: url, keys } }));
+  await PushDevice.of(leaver);
   await ok(leaver.api.PUT("/api/me/ntfy", { body: { url } }));
   await ok(leaver.api.POST("/api/webhooks", { body: { url } }));
   const request = await leaver.ask();
@@ -83,7 +75,6 @@ test("offboarding ends everything at once, keeps the files, and restoring brings
   expect(await itemsOf(colleague, "/api/instances")).toMatchObject([{ id: theirs.instance.id, shared: false }]);
   expect((await back.send("GET", `/api/permissions/${request.id}`)).json.status).toBe("cancelled");
   expect((await (await back.shell()).run("cat ~/work.txt")).output).toBe("kept\n");
-  receiver.close();
 });
 
 test("@long agents end even if the server died while offboarding", async ({ startServer }) => {
@@ -97,10 +88,15 @@ test("@long agents end even if the server died while offboarding", async ({ star
   await until("the agent to end", () => processesWith("sleep 434343").length === 0);
 });
 
-for (const runAs of ["root", "user"] as const) {
-  const title = `files are deleted only on purpose, and only the leaver's, with the server as ${runAs}`;
-  test(runAs === "user" ? `@long ${title}` : title, async ({ server: shared, startServer }) => {
-    const server = runAs === "root" ? shared : await startServer({ runAs });
+const SERVERS: Record<string, (() => ServerOptions) | undefined> = {
+  "as root": undefined,
+  "as an ordinary user @long": () => ({ runAs: "user" }),
+  "under uids and Landlock @long": ROWS["uids and Landlock"],
+};
+
+for (const [how, options] of Object.entries(SERVERS)) {
+  test(`files are deleted only on purpose, and only the leaver's, ${how}`, async ({ server: shared, startServer }) => {
+    const server = options ? await startServer(options()) : shared;
     const [admin, user, colleague] = [await server.admin(), await server.createUser(), await server.createUser()];
     await (await colleague.shell()).run("echo theirs > ~/work.txt");
     const bystander = join(server.dir, "bystander.txt");
