@@ -23,7 +23,7 @@ function checkOut(laptop: Laptop, name: string): (...args: string[]) => void {
 }
 
 test("a shell through new, list, send, output, kill and restart", async ({ cli, user }) => {
-  expect(await cli.run(["list"])).toMatch(/^Nothing is running/);
+  expect(await cli.run(["list"])).toMatch(/^Nothing is running.*$/);
   expect(await cli.run(["new", "-s", "my shell", "--bare"])).toMatch(/^my shell is running: .*, prompted, in \//);
   const [{ id }] = await cli.json(["list"]);
   expect(await cli.run(["list"])).toMatch(

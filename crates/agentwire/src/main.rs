@@ -99,7 +99,7 @@ mod tests {
         assert!(!examples.is_empty(), "`{command}` has no example");
         for example in examples {
             let words = shell_words::split(&example.replace("<(", "").replace(')', "")).unwrap();
-            for call in words.split(|word| ["|", "&&", ">", "<"].contains(&word.as_str())) {
+            for call in words.split(|word| ["|", "||", "&&", ">", "<"].contains(&word.as_str())) {
                 let call: Vec<_> = call.iter().skip_while(|word| *word != "agentwire").collect();
                 let error = Cli::try_parse_from(&call).err().filter(|_| !call.is_empty());
                 assert!(error.is_none(), "{example}: {}", error.unwrap());

@@ -33,7 +33,9 @@ const DIFFERENCES: [&str; 3] = [
     "A repeated key is an error.",
 ];
 
-/// Choose the agent, and write a commented config.yaml. It asks only on a terminal, and only without --agent
+/// Choose the agent, and write a commented config.yaml
+///
+/// It asks only on a terminal, and only without --agent
 #[derive(Args)]
 #[command(after_help = "Examples:
   agentwire init
@@ -140,7 +142,9 @@ fn choose(found: &[Found]) -> anyhow::Result<String> {
     }
 }
 
-/// Fill in a config.yaml that has only `agent.command`. Comments and other keys stay, and a backup is made
+/// Fill in a config.yaml that has only `agent.command`
+///
+/// Comments and other keys stay, and a backup is made
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  agentwire migrate-config --dry-run\n  agentwire migrate-config --config /etc/agentwire/config.yaml"

@@ -37,7 +37,9 @@ pub enum Command {
     /// Start an instance again, in the same directory and conversation
     #[command(after_help = "Examples:\n  agentwire restart -s fix-login")]
     Restart(find::Session),
-    /// Start an instance afresh, with a new worktree and conversation. Its old work stays on its old branch
+    /// Start an instance afresh, with a new worktree and conversation
+    ///
+    /// Its old work stays on its old branch
     #[command(after_help = "Examples:\n  agentwire recreate -s shop/fix-login")]
     Recreate(find::Session),
     Dev(dev::Dev),

@@ -121,7 +121,7 @@ async fn place(client: &Client, name: &str) -> anyhow::Result<(Option<Uuid>, Opt
     }
 }
 
-/// Start another instance from one, with its uncommitted changes and, if the agent can, its conversation
+/// Start another instance from one, with its changes and conversation
 #[derive(Args)]
 #[command(after_help = "Examples:\n  agentwire fork -s shop/fix-login -t shop/other-idea")]
 pub struct Fork {

@@ -66,7 +66,9 @@ pub fn prompt_text(given: String) -> anyhow::Result<String> {
     if given == "-" { prompt::piped(MAX_PIPED_BYTES) } else { Ok(given) }
 }
 
-/// Wait until a turn has ended, and print the answer. Exits with 1 if it did not complete, and 124 on timeout
+/// Wait until a turn has ended, and print the answer
+///
+/// Exits with 1 if the turn did not complete, and with 124 on timeout.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  agentwire wait -s fix-login --timeout 600 && agentwire kill -s fix-login")]
 pub struct Wait {

@@ -59,12 +59,8 @@ impl Decoder {
         }
     }
 
-    /// Only the Escape key sends that byte with nothing after it.
-    pub fn take_escape(&mut self) -> bool {
-        let is_escape = self.sequence == [ESCAPE] && !self.is_pasting;
-        if is_escape {
-            self.sequence.clear();
-        }
-        is_escape
+    /// At the end of a read, that byte alone is the Escape key. If more follows after all, it still counts as a start.
+    pub fn ends_with_escape(&self) -> bool {
+        self.sequence == [ESCAPE] && !self.is_pasting
     }
 }

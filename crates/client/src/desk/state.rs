@@ -111,7 +111,7 @@ impl Desk {
                 (Focus::Card(_), _) => is_dropping = self.press_on_card(key),
             }
         }
-        if self.decoder.take_escape() {
+        if self.decoder.ends_with_escape() {
             self.focus = Focus::Program;
         }
         if !forwarded.is_empty() {

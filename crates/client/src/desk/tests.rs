@@ -125,7 +125,7 @@ fn banners_and_cards_leave_no_trace() {
         "\r\n",
         "\r\n\r\n\r\n",
         "a line that is long enough to wrap when it comes twice ",
-        "\x1b[31;44m",
+        "\x1b[31;4m",
         "\x1b[m",
         "\x1b[H",
         "\x1b[10;70Hx",
@@ -164,11 +164,13 @@ fn banners_and_cards_leave_no_trace() {
         bench.press(b"\x1b");
         bench.receive(ToDesk::Pending(Vec::new()));
         bench.receive(ToDesk::Notice(String::new()));
-        // A row that was drawn over is no longer marked as wrapped, so cells are compared, and then modes.
+        // Soft wraps and trailing blanks may differ, and neither shows.
         let state = |emulator: &Emulator| {
             let (cells, all) = (emulator.cropped(emulator.size()), emulator.snapshot(Depth::Screen));
             let modes = ["\x1b[?1049h", "\x1b[?1003h", "\x1b[?25l", "\x1b[4h", "\x1b[?6h", "\x1b[3;8r"];
-            (String::from_utf8(cells).unwrap(), modes.map(|mode| String::from_utf8_lossy(&all).contains(mode)))
+            let cells = String::from_utf8(cells).unwrap();
+            let pieces: Vec<_> = cells.split('\x1b').map(|piece| piece.trim_end().to_owned()).collect();
+            (pieces, modes.map(|mode| String::from_utf8_lossy(&all).contains(mode)))
         };
         assert_eq!(state(&bench.terminal), state(&program), "seed {seed}");
     }

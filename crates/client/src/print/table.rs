@@ -28,7 +28,11 @@ impl<const N: usize> Table<N> {
         self.render_within(console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into()))
     }
 
+    /// Headings alone are not worth a line.
     fn render_within(&self, room: usize) -> String {
+        if self.rows.len() == 1 {
+            return String::new();
+        }
         let widest = |column: usize| self.rows.iter().map(|row| width(&row[column].1)).max().unwrap_or(0);
         let widths: Vec<usize> = (0..N - 1).map(|column| widest(column) + GAP).collect();
         let room = room.saturating_sub(widths.iter().sum()).max(MIN_LAST_COLUMNS);

@@ -16,7 +16,9 @@ use clap::Args;
 use self::report::Report;
 use super::{Location, isolation};
 
-/// Check the settings, database, boundary, agents, TLS, public URL and push. Exits with 1 if a check fails
+/// Check the settings, database, boundary, agents, TLS, public URL and push
+///
+/// Exits with 1 if a check fails
 #[derive(Args)]
 #[command(after_help = "Run it as the user who starts the server, with the same environment.
 

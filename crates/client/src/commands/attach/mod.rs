@@ -33,7 +33,9 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(2);
 /// The server sends a heartbeat every 20 seconds.
 const SILENCE_LIMIT: Duration = Duration::from_secs(45);
 
-/// Use an instance's terminal from this one. Ctrl-] d detaches, and Ctrl-] a answers a request
+/// Use an instance's terminal from this one. Ctrl-] d detaches
+///
+/// Ctrl-] a answers a request, and Ctrl-] twice sends that key itself.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  agentwire attach -s fix-login\n  agentwire attach fix-login --approve")]
 pub struct Attach {
