@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, ok, test, type User, until } from "../harness/index.ts";
 import { type Instance, writeAs } from "./claude.ts";
 
-const SHELL = { session_type: "bare" };
+const SHELL = { session_type: "bare" } as const;
 const PATTERNS = ".agentwire/hooks/damage-control/patterns.yaml";
 
 const submit = (user: User, { id }: Instance, text: string) =>

@@ -5126,7 +5126,10 @@ export interface operations {
     get_diff: {
         parameters: {
             query?: {
-                /** @description A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted. */
+                /**
+                 * @description A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted,
+                 *     and is the only one that a guest may name.
+                 */
                 base?: string;
                 /** @description List this file alone, with a patch of up to 4 MiB. */
                 path?: string;
@@ -5409,7 +5412,10 @@ export interface operations {
     download_patch: {
         parameters: {
             query?: {
-                /** @description A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted. */
+                /**
+                 * @description A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted,
+                 *     and is the only one that a guest may name.
+                 */
                 base?: string;
             };
             header?: never;
