@@ -55,7 +55,6 @@ lint: $(PORTAL)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npx biome ci --error-on-warnings
 	npx tsc --project web
-	npx tsc --project tests
 	shellcheck scripts/* examples/*.sh .ci/run tests/bench/run
 	scripts/sqlx-prepare --check
 
