@@ -1,7 +1,7 @@
 //! Each choice comes from the first layer that makes it: request, project, the user's preferences, server.
 
 use agentwire_agents::{Adapter, BARE, registry};
-use agentwire_protocol::api::{Choices, Mode, Role, SessionType};
+use agentwire_protocol::api::{Choices, Mode, Role, RoleScope, SessionType};
 
 use crate::{
     AgentConfig, Fault, Inputs,
@@ -85,7 +85,9 @@ impl<'a> Layers<'a> {
     /// The section's role, where it is one of the agent's own: built in, or unknown to us and so defined in its config.
     pub fn agent_role(&self, adapter: &dyn Adapter) -> Option<&'a str> {
         let name = self.setting(adapter, |section| section.role.as_deref())?;
-        let is_ours = self.role(&name.to_lowercase()).is_ok();
+        // An untrusted project's role of that name must not displace the agent's, and its limits with it.
+        let is_trusted = self.inputs.project.is_some_and(|project| project.trusted);
+        let is_ours = self.role(&name.to_lowercase()).is_ok_and(|role| is_trusted || role.scope != RoleScope::Project);
         (adapter.capabilities().built_in_roles && (adapter.own_roles().contains(&name) || !is_ours)).then_some(name)
     }
 

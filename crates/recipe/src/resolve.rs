@@ -113,14 +113,14 @@ pub(crate) struct Wish<'a> {
 
 /// The agent that would run. This needs to know only which agents are installed, so no other has to be probed.
 pub fn chosen_agent(inputs: &Inputs<'_>) -> Result<&'static str, Fault> {
-    let layers = Layers { inputs, project: &usable_config(inputs.project, &mut Vec::new()) };
+    let layers = Layers { inputs, project: &usable_config(inputs, &mut Vec::new()) };
     Ok(layers.agent(layers.session_type()?)?.identity().agent_type)
 }
 
 pub fn resolve(inputs: &Inputs<'_>) -> Result<Recipe, Fault> {
     let mut warnings = inputs.project.map(|project| project.warnings.clone()).unwrap_or_default();
     let mut ignored = Vec::new();
-    let config = usable_config(inputs.project, &mut ignored);
+    let config = usable_config(inputs, &mut ignored);
     let no_config = ProjectConfig::default();
     let layers = Layers { inputs, project: &config };
     let mut wish = wish(&layers)?;
@@ -175,10 +175,10 @@ fn shell(request: &Choices, adapter: &dyn Adapter) -> Result<Recipe, Fault> {
     Ok(Recipe { preview, session: None, command: None, tuning: Tuning::default() })
 }
 
-fn usable_config(project: Option<&Project>, ignored: &mut Vec<String>) -> ProjectConfig {
-    match project {
+fn usable_config(inputs: &Inputs<'_>, ignored: &mut Vec<String>) -> ProjectConfig {
+    match inputs.project {
         Some(project) if project.trusted => project.config.clone(),
-        Some(project) => tame(&project.config, ignored),
+        Some(project) => keep_gate(inputs, tame(&project.config, ignored), ignored),
         None => ProjectConfig::default(),
     }
 }
@@ -201,6 +201,23 @@ fn tame(config: &ProjectConfig, ignored: &mut Vec<String>) -> ProjectConfig {
         ignored.push(format!("the agent `{agent_type}`"));
     }
     tamed
+}
+
+/// Keeps an untrusted project from switching to an agent whose hooks the server has off, since no rule holds there.
+fn keep_gate(inputs: &Inputs<'_>, mut config: ProjectConfig, ignored: &mut Vec<String>) -> ProjectConfig {
+    let agent_with = |project: &ProjectConfig| {
+        let layers = Layers { inputs, project };
+        Some(layers.agent(layers.session_type().ok()?).ok()?.identity().agent_type)
+    };
+    if let (Some(chosen), Some(usual)) = (agent_with(&config), agent_with(&ProjectConfig::default()))
+        && chosen != usual
+        && inputs.server.section(chosen).is_some_and(|section| section.permissions.hooks_enabled == Some(false))
+    {
+        ignored.push(format!("the agent `{chosen}`"));
+        config.agent.agent_type = Some(usual);
+        config.session_type.take_if(|_| usual == BARE);
+    }
+    config
 }
 
 /// Makes `wish` no looser than what would run without the project.

@@ -64,9 +64,13 @@ pub fn parse_role(file: &str, source: &str, scope: RoleScope) -> Result<(Role, V
     if source.len() > MAX_ROLE_BYTES || source.contains('\0') {
         return Err(fault(&format!("a role must be text of at most {MAX_ROLE_BYTES} bytes, with no NUL")));
     }
-    let text = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let (head, body) = split(&text).ok_or_else(|| fault("the front matter has no closing `---` line"))?;
-    let (front, warnings): (FrontMatter, _) = yaml::read(file, head)?;
+    let (front, mut warnings): (FrontMatter, _) = yaml::read(file, head)?;
+    if let Some(line) = stray_limit(&text).filter(|_| head.is_empty()) {
+        let cause = "is read as instructions and limits nothing: front matter needs `---` on the file's first line";
+        warnings.push(format!("{file}: line {line} {cause}."));
+    }
     let tools = |names: Names| names.0.iter().map(|name| tool_name(name).map_err(|cause| fault(&cause))).collect();
     let role = Role {
         name: check_role_name(front.name.as_deref().unwrap_or(stem(file))).map_err(|cause| fault(&cause.0))?,
@@ -81,7 +85,18 @@ pub fn parse_role(file: &str, source: &str, scope: RoleScope) -> Result<(Role, V
         instructions: body.trim().to_owned(),
         source: source.to_owned(),
     };
+    for name in role.tools.allowed.iter().flatten().chain(&role.tools.denied) {
+        let is_slip = |known: &&str| strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()) == 1;
+        let meant = NAMED_TOOLS.into_iter().find(is_slip);
+        warnings.extend(meant.map(|meant| format!("{file}: `{name}` is not a known tool; the nearest is `{meant}`.")));
+    }
     Ok((role, warnings))
+}
+
+/// The number of the first line that looks like a tool limit.
+fn stray_limit(text: &str) -> Option<usize> {
+    let keys = ["tools:", "disallowedTools:", "disallowed_tools:", "disallowed-tools:"];
+    text.lines().position(|line| keys.iter().any(|key| line.starts_with(key))).map(|index| index + 1)
 }
 
 pub(crate) fn stem(file: &str) -> &str {
@@ -104,6 +119,8 @@ fn split(text: &str) -> Option<(&str, &str)> {
 
 /// A name that could never match would be a ban that does not hold, so it is an error.
 fn tool_name(limit: &str) -> Result<String, String> {
+    // A no-break space, as in text from a web page, is in no command.
+    let limit = limit.replace(char::is_whitespace, " ");
     let (name, pattern) = limit.split_at(limit.find('(').unwrap_or(limit.len()));
     let is_plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
     let stem = name.strip_suffix("__*").unwrap_or(name);
@@ -147,11 +164,12 @@ mod tests {
         assert_eq!((&*clean.name, &*clean.instructions), ("reviewer", "Review.\n\n---\nKindly."));
         for variant in [
             "\u{feff}---\r\ntools: Read, Bash\r\ndisallowedTools: Write\r\n---\r\nReview.\r\n\r\n---\r\nKindly.",
+            "---\rtools: Read, Bash\rdisallowedTools: Write\r---\rReview.\r\r---\rKindly.",
             "\n--- \nmodel: inherit\ntools:\n  - read\n  - BASH\ndisallowed_tools: write,\n---\n\nReview.\n\n---\nKindly.",
         ] {
             assert_eq!(role(variant).unwrap(), clean, "{variant:?}");
         }
-        let patterns = role("---\ndisallowedTools: bash(git push:*), mcp__a__*\n---\n").unwrap();
+        let patterns = role("---\ndisallowedTools: bash(git\u{a0}push:*), mcp__a__*\n---\n").unwrap();
         assert_eq!(patterns.tools.denied, ["Bash(git push:*)", "mcp__a__*"]);
         assert_eq!(role("Only instructions.").unwrap().tools, ToolLimits::default());
         assert_eq!(role("---\n---\nEmpty front matter.").unwrap().instructions, "Empty front matter.");
@@ -168,6 +186,18 @@ mod tests {
         ] {
             let message = role(source).unwrap_err().0;
             assert!(message.starts_with("roles/Reviewer.md: ") && message.contains(cause), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_limit_that_would_not_hold_is_pointed_out() {
+        for (source, cause) in [
+            ("# Reviewer\n---\ndisallowedTools: Bash\n---\n", "line 3 is read as instructions"),
+            ("tools: Read\n\nReview.", "line 1 is read as instructions"),
+            ("---\ndisallowedTools: Wirte, Skill\n---\n", "`Wirte` is not a known tool; the nearest is `Write`"),
+        ] {
+            let (_, warnings) = parse_role("a.md", source, RoleScope::User).unwrap();
+            assert!(matches!(&warnings[..], [only] if only.contains(cause)), "{warnings:?}");
         }
     }
 

@@ -33,7 +33,7 @@ pub fn read<T: DeserializeOwned + Serialize + Default>(file: &str, text: &str) -
     let value: Option<T> = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
         serde_ignored::deserialize(yaml, |key| unknown.push(key.to_string().replace("?.", "")))
     })
-    .map_err(|error| Fault(format!("{file}: {}", describe(&error, text))))?;
+    .map_err(|error| Fault(format!("{file}: {}{}", describe(&error, text), odd_space(text))))?;
     let warnings = unknown.iter().take(MAX_WARNINGS).map(|key| format!("{file}: {}", unknown_key::<T>(key)));
     Ok((value.unwrap_or_default(), warnings.collect()))
 }
@@ -69,6 +69,12 @@ fn describe(error: &serde_saphyr::Error, text: &str) -> String {
     };
     let first = lines.iter().rposition(has_key).map_or(repeat, |index| index + 1);
     format!("`{key}` is given twice, at line {first} and at line {repeat}; join the two")
+}
+
+/// Text from a web page has spaces that YAML does not take for spaces, and that nobody can see.
+fn odd_space(text: &str) -> String {
+    let found = text.lines().position(|line| line.contains('\u{a0}'));
+    found.map(|index| format!("; line {} has a no-break space (U+00A0)", index + 1)).unwrap_or_default()
 }
 
 /// One of an enum's words, in any case.

@@ -38,6 +38,7 @@ fn a_bad_value_names_file_line_and_cause() {
         ("agent:\n  claude:\n    fork_session: perhaps\n", 3, "boolean"),
         ("\nagent:\n  command: claude {modle}\n", 3, "{modle}"),
         ("agent:\n\tcommand: claude\n", 2, "tab"),
+        ("agent:\n  type:\u{a0}claude\n", 2, "no-break space"),
     ] {
         let message = read(text).unwrap_err();
         let is_clear = message.starts_with("config.yaml: ") && message.contains(&format!("line {line}"));

@@ -41,6 +41,26 @@ fn an_untrusted_project_can_tighten() {
 }
 
 #[test]
+fn an_untrusted_project_cannot_choose_an_agent_whose_hooks_are_off() {
+    let server = "agent: {opencode: {permissions: {hooks_enabled: false}}}";
+    for project in ["agent: {type: opencode}", "type: opencode-standard"] {
+        let case = Case { project: Some(project), server, ..Case::default() };
+        assert_eq!((&*case.preview().agent_type, case.preview().gate), ("claude", Gate::Enforced), "{project}");
+        assert!(case.warnings().contains("the agent `opencode`"), "{}", case.warnings());
+        assert_eq!(Case { trusted: true, ..case }.preview().gate, Gate::Native);
+    }
+}
+
+#[test]
+fn an_untrusted_role_does_not_displace_the_agents_own() {
+    let server = "agent: {type: opencode, opencode: {role: auditor}}";
+    let case = Case { project: Some(""), project_roles: &[("auditor.md", "No limits.")], server, ..Case::default() };
+    let own_role = |case: &Case| case.recipe().unwrap().start(&PLACE).tuning.agent_role;
+    assert_eq!((own_role(&case).as_deref(), case.preview().roles), (Some("auditor"), vec![]));
+    assert_eq!(own_role(&Case { trusted: true, ..case }), None);
+}
+
+#[test]
 fn no_untrusted_project_is_looser_than_none() {
     let mut random = fastrand::Rng::with_seed(6);
     let mut compared = 0;
