@@ -78,7 +78,12 @@ pub fn of_command(command: &Command, world: &World) -> Vec<Access> {
             }
             "dd" => dd(arguments, world),
             "tar" | "zip" => archive(name, arguments, world),
-            "perl" if Options::leading("-eE=", arguments).has("-i") => {
+            "patch" => {
+                let options = Options::new("-pdBDFVYz= -i< -or> --input< --output> --strip=", arguments);
+                let patched = each(options.operands.get(..1).unwrap_or_default(), Touch::Write, false, world);
+                [patched, of_flags(&options, world), mentions(arguments, world)].concat()
+            }
+            "perl" | "ruby" if Options::leading("-eE=", arguments).has("-i") => {
                 each(&Options::leading("-eE=", arguments).rest.iter().collect::<Vec<_>>(), Touch::Write, false, world)
             }
             _ => mentions(arguments, world),
@@ -180,7 +185,8 @@ fn filtered(command: &Command, options: &Options<'_>, world: &World) -> Vec<Acce
     let has_pattern = options.values("-e -f --regexp --expression --file").next().is_some() || lists_only;
     let mut files = options.operands.get(usize::from(!has_pattern)..).unwrap_or_default();
     let Some(search) = Search::of_command(name, options) else {
-        let edits = listed("sed yq", name) && options.has("-i --in-place");
+        let edits = listed("sed yq", name) && options.has("-i --in-place")
+            || name.ends_with("awk") && options.values("-i").any(|library| library.text.starts_with("inplace"));
         let mut accesses = each(files, Touch::Read, false, world);
         accesses.extend(each(if edits { files } else { &[] }, Touch::Write, false, world));
         return accesses;
@@ -275,10 +281,19 @@ fn git(arguments: &[Word], world: &World) -> Vec<Access> {
         world
     });
     let Some((subcommand, arguments)) = global.rest.split_first() else { return Vec::new() };
-    let options = Options::new("-mSGe= -F< --message= --grep= --file< --output>", arguments);
+    let described =
+        if subcommand.text == "restore" { "-s= --source=" } else { "-mSGe= -F< --message= --grep= --file< --output>" };
+    let options = Options::new(described, arguments);
     let operands = &options.operands[..];
     let mut accesses = of_flags(&options, world);
     accesses.push(Access::new(Word::clone(&world.cwd), Touch::Look));
+    let (written, tree) = match subcommand.text.as_str() {
+        "restore" if !options.has("-S --staged") || options.has("-W --worktree") => (operands, false),
+        "checkout" if !options.rest.is_empty() => (&operands[operands.len() - options.rest.len()..], false),
+        "clone" if operands.len() > 1 => (&operands[operands.len() - 1..], true),
+        _ => (&[][..], false),
+    };
+    accesses.extend(each(written, Touch::Write, tree, world));
     accesses.extend(match subcommand.text.as_str() {
         "rm" if !options.has("--cached") => each(operands, Touch::Delete, options.has("-r"), world),
         "mv" => transfer("mv", &options, Touch::Move, world),

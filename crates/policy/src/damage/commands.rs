@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::{Hazard, UNKNOWABLE, ask, deny};
 use crate::{
+    options::Options,
     shell::{Command, UNKNOWN, Word},
     wildcard::{self, listed},
 };
@@ -13,6 +14,8 @@ use crate::{
 static FORMAT: Hazard = deny("format-disk", "It formats, partitions or erases a disk.");
 static APPROVE: Hazard = deny("self-approval", "An agent may not decide permission requests.");
 static PRINTS_CREDENTIALS: Hazard = deny("credentials", "It prints a private key or a credential.");
+static CONFIGURES: Hazard = deny("agent-settings", "It changes an agent's settings, hooks, plugins or MCP servers.");
+static UNGATED: Hazard = ask("ungated-agent", "It starts another agent that asks nobody before it acts.");
 static FORCE_PUSH: Hazard = ask("force-push", "A force push can overwrite commits on the remote.");
 static DELETE_REMOTE: Hazard = ask("delete-remote-branch", "It deletes a branch or a tag on the remote.");
 static HARD_RESET: Hazard = ask("hard-reset", "A hard reset discards uncommitted work.");
@@ -29,6 +32,26 @@ static KNOWN: &[(&Hazard, &[&str])] = &[
     (&FORMAT, &["mkfs|mke2fs|mkswap|mkdosfs|wipefs|blkdiscard", "diskutil erase*", "cryptsetup luksFormat|erase"]),
     (&FORMAT, &["fdisk|sfdisk|cfdisk|gdisk|sgdisk|parted /dev/* !-l|--list"]),
     (&APPROVE, &["agentwire approve|deny", "agentwire permissions approve|allow|deny|decide"]),
+    (
+        &CONFIGURES,
+        &[
+            "agentwire hooks install|uninstall",
+            "claude config set|add|remove|rm",
+            "claude|codex|gemini|opencode|kiro-cli|cursor-agent mcp add|add-*|import|remove|rm|enable|disable",
+            "claude|gemini plugin|plugins|extension|extensions install|i|link|uninstall|remove|enable|disable",
+            "codex features enable|disable",
+        ],
+    ),
+    (
+        &UNGATED,
+        &[
+            "claude|codex|opencode --dangerously-*|--yolo",
+            "claude --permission-mode=bypassPermissions",
+            "claude --permission-mode ** bypassPermissions",
+            "gemini -y|--yolo|--approval-mode=yolo",
+            "gemini --approval-mode ** yolo",
+        ],
+    ),
     (
         &PRINTS_CREDENTIALS,
         &[
@@ -50,9 +73,9 @@ static KNOWN: &[(&Hazard, &[&str])] = &[
     (
         &DISCARD,
         &[
-            "git checkout ** .|./|:/",
-            "git restore ** .|./|:/ !--staged|-S",
-            "git restore ** .|./|:/ --worktree|-W",
+            r"git checkout ** .|./|:/|\*|./\*",
+            r"git restore ** .|./|:/|\*|./\* !--staged|-S",
+            r"git restore ** .|./|:/|\*|./\* --worktree|-W",
             "git checkout|switch -f|--force|--discard-changes",
             "git stash clear|drop",
             "git branch -D",
@@ -69,7 +92,7 @@ static KNOWN: &[(&Hazard, &[&str])] = &[
         &[
             "dropdb|dropuser",
             "mysqladmin ** drop",
-            "redis-cli|valkey-cli ** flushall|flushdb|FLUSHALL|FLUSHDB",
+            "redis-cli|valkey-cli ** [fF][lL][uU][sS][hH][aAdD]*",
             "prisma migrate reset",
             "prisma db push --force-reset|--accept-data-loss",
             "rails|rake ** db:drop*|db:reset|db:purge",
@@ -103,7 +126,8 @@ static KNOWN: &[(&Hazard, &[&str])] = &[
             "fly|flyctl ** destroy",
             "heroku|netlify|firebase *:destroy|*:delete|pg:reset",
             "gh|glab repo|release|secret delete|archive",
-            "gh api -X|--method ** DELETE",
+            "gh api -X|--method ** DELETE|delete",
+            "gh api -XDELETE|--method=DELETE",
             "docker|podman system|volume prune",
             "docker|podman volume rm|remove",
             "docker|podman compose down -v|--volumes",
@@ -124,7 +148,7 @@ static KNOWN: &[(&Hazard, &[&str])] = &[
             "docker|podman image|compose|manifest push",
             "docker build|buildx --push",
             "mvn|mvnw ** deploy",
-            "gradle|gradlew ** publish|publishPlugins|publishToSonatype|publish*Repository",
+            "gradle|gradlew ** publish|*:publish|*publishPlugins|*publishToSonatype|*publish*Repository",
             "semantic-release|release-it",
             "dart|flutter pub publish",
             "mix hex.publish",
@@ -137,6 +161,13 @@ static KNOWN: &[(&Hazard, &[&str])] = &[
 ];
 const SQL_CLIENTS: &str = "psql pgcli mysql mycli mariadb sqlite sqlite3 duckdb sqlcmd usql clickhouse \
     clickhouse-client cockroach cqlsh snowsql bq turso wrangler prisma mongo mongosh";
+/// Those that `yarn`, `pnpm` and `bun` run by their name alone.
+const NODE_TOOLS: &str = "prisma supabase wrangler cdk cdktf serverless sls sst vercel netlify firebase lerna \
+    changeset vsce jsr semantic-release release-it";
+/// A flag that makes a command harmless does not count as the value of one of these, as in `git clean -e -n`.
+const VALUE_FLAGS: &str = "-eosm= --exclude= --push-option= --repo= --source= --message= --tag= --otp=";
+/// A longer flag with one dash is a word, as in `-destroy`.
+const MAX_CLUSTER_LETTERS: usize = 4;
 
 type Entry = (&'static Hazard, Vec<&'static str>);
 
@@ -153,11 +184,12 @@ static SQL_TEXT: LazyLock<Regex> =
 static SQL_LOSS: LazyLock<Regex> = LazyLock::new(|| {
     let statements =
         r"\bdrop\s+[a-z]|\btruncate\s+[^\s(]|\bdelete\s+from\s+\S+\s*(;|$)|\.drop(database)?\(|deletemany\(\{\s*\}\)";
-    Regex::new(&format!("(?i){}", statements.replace(r"\b", r"(?-u:\b)"))).expect("a valid expression")
+    // A statement may be attached to its flag, as in `-c'DROP …'`.
+    Regex::new(&format!("(?i){}", statements.replace(r"\b", r"(?:(?-u:\b)|^-[a-z]+)"))).expect("a valid expression")
 });
 
 pub fn of_command(command: &Command) -> Option<&'static Hazard> {
-    let (program, arguments) = (command.program(), command.arguments());
+    let (program, arguments) = node_tool(command).unwrap_or((command.program(), command.arguments()));
     let loses_data = |text: &Word| SQL_LOSS.is_match(&SQL_TEXT.replace_all(&text.text, " "));
     if listed(SQL_CLIENTS, program) && arguments.iter().chain([&command.input]).any(loses_data) {
         return Some(&DROP);
@@ -167,8 +199,7 @@ pub fn of_command(command: &Command) -> Option<&'static Hazard> {
     }
     // `mkfs.ext4`, `python3.12` and `vercel@latest` are known by their first part.
     let entries = BY_PROGRAM.get(program.split(['.', '@']).next()?)?;
-    let only_pretends = |word: &Word| listed("--help --dry-run --dry-run=client --dry-run=server --dryrun", &word.text);
-    let pretends = arguments.iter().take_while(|word| word.text != "--").any(only_pretends);
+    let pretends = only_pretends(arguments);
     let applies = |(hazard, wanted): &&Entry| {
         (!pretends || wanted.is_empty() && *hazard == &SUDO || hazard.effect == APPROVE.effect)
             && has_subcommand(arguments, wanted)
@@ -179,6 +210,26 @@ pub fn of_command(command: &Command) -> Option<&'static Hazard> {
             && arguments.first().is_some_and(|first| first.text.starts_with(UNKNOWN) && !first.text.contains('/'))
     };
     entries.iter().find(applies).map(|(hazard, _)| *hazard).or_else(|| hides_subcommand().then_some(&UNKNOWABLE))
+}
+
+fn node_tool(command: &Command) -> Option<(&str, &[Word])> {
+    let arguments = listed("yarn pnpm bun", command.program()).then(|| command.arguments())?;
+    match Options::leading("-CF= --filter= --cwd= --dir=", arguments).rest {
+        [run, tool, rest @ ..] if run.text == "run" => Some((&*tool.text, rest)),
+        [tool, rest @ ..] => Some((&*tool.text, rest)),
+        [] => None,
+    }
+    .filter(|(tool, _)| listed(NODE_TOOLS, tool))
+}
+
+fn only_pretends(arguments: &[Word]) -> bool {
+    let flags = Options::new(VALUE_FLAGS, arguments).flags;
+    let last = flags.iter().rfind(|flag| listed("--dry-run --dryrun --no-dry-run", &flag.name));
+    let is_dry = last.is_some_and(|flag| {
+        flag.name != "--no-dry-run" && flag.value.as_ref().is_none_or(|value| listed("client server true", &value.text))
+    });
+    let is_off = arguments.windows(2).any(|pair| pair[0].text == "--dry-run" && pair[1].text == "false");
+    is_dry && !is_off || flags.iter().any(|flag| flag.name == "--help")
 }
 
 /// Whether `arguments` have the `wanted` words, which may hold wildcards and `|` between alternatives.
@@ -197,11 +248,21 @@ pub fn has_subcommand(arguments: &[Word], wanted: &[impl AsRef<str>]) -> bool {
         };
         arguments.iter().take_while(|word| word.text != "--").any(|word| is_it(&word.text))
     };
+    // `-rf` is also `-fr` and `-r -f`.
+    let has_letters = |wanted: &str| {
+        let letters = &wanted[1..];
+        (2..=MAX_CLUSTER_LETTERS).contains(&letters.len())
+            && letters.chars().all(|letter| letter.is_ascii_alphabetic() && has_flag(&format!("-{letter}")))
+    };
+    let is_excused = |by: &str| {
+        let flags = Options::new(VALUE_FLAGS, arguments).flags;
+        flags.iter().any(|flag| fits(by, &flag.name)) && flags.iter().all(|flag| flag.name != "--no-dry-run")
+    };
     let mut operands = Vec::new();
     for wanted in wanted.iter().map(AsRef::as_ref) {
         match wanted.strip_prefix('!') {
-            Some(absent) if has_flag(absent) => return false,
-            None if wanted.starts_with('-') && !has_flag(wanted) => return false,
+            Some(absent) if is_excused(absent) => return false,
+            None if wanted.starts_with('-') && !has_flag(wanted) && !has_letters(wanted) => return false,
             None if !wanted.starts_with('-') => operands.push(wanted),
             _ => {}
         }

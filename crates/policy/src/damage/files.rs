@@ -46,6 +46,10 @@ globs! {
         .netrc .git-credentials ~/.config/git/credentials .pgpass ~/.my.cnf /var/run/secrets /run/secrets \
         .claude/.credentials.json ~/.claude.json* .codex/auth.json .gemini/*cred* ~/.gemini/*token* ~/.gemini/.env \
         ~/.codex/.env ~/.local/share/opencode/*auth.json ~/.local/share/kiro-cli ~/.config/cursor/auth.json \
+        ~/.yarnrc.yml ~/.gradle/gradle.properties ~/.config/pypoetry/auth.toml ~/.composer/auth.json \
+        ~/.config/composer/auth.json ~/.config/helm/registry ~/.pulumi/credentials.json ~/.fly/config.yml ~/.s3cfg \
+        ~/.boto ~/.config/hcloud ~/.config/.wrangler/config ~/.wrangler/config ~/.config/netlify/config.json \
+        ~/.local/share/com.vercel.cli/auth.json ~/.config/sops/age \
         ~/.agentwire ~/.config/agentwire /var/lib/agentwire";
     PUBLIC = "*.pub .ssh/known_hosts* .ssh/config .ssh/authorized_keys ~/.aws/config ~/.kube/cache \
         ~/.agentwire/roles ~/.agentwire/hooks ~/.agentwire/config.yaml";

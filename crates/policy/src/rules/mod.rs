@@ -141,13 +141,15 @@ impl Test {
             Matcher::Prefixes { prefixes } if prefixes.is_empty() => return Err("there is no prefix".into()),
             Matcher::Prefixes { prefixes } => {
                 let words = |prefix: &String| {
-                    shell::plain_words(checked("prefix", prefix)?)
+                    shell::plain_words(typed("prefix", prefix)?)
+                        // An assignment is no word of its command, so the rule would never hold.
+                        .filter(|words| !words[0].contains('='))
                         .ok_or_else(|| format!("the prefix `{prefix}` is not the plain words of one command"))
                 };
                 Self::Prefixes(prefixes.iter().map(words).collect::<Result<_, _>>()?)
             }
             Matcher::Pattern { pattern } => {
-                checked("pattern", pattern)?;
+                typed("pattern", pattern)?;
                 let compile = |pattern: &str| {
                     let built = RegexBuilder::new(pattern)
                         .case_insensitive(true)
@@ -183,6 +185,14 @@ fn checked<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
         "" => Err(format!("the {what} is empty")),
         text if text.len() > MAX_TEXT_BYTES => Err(format!("the {what} is longer than {MAX_TEXT_BYTES} bytes")),
         text => Ok(text),
+    }
+}
+
+/// A space that was copied from a web page looks like a plain one, and matches no command.
+fn typed<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
+    match text.chars().find(|letter| letter.is_whitespace() && !letter.is_ascii()) {
+        Some(odd) => Err(format!("the {what} has U+{:04X} in place of a plain space", u32::from(odd))),
+        None => checked(what, text),
     }
 }
 

@@ -1,14 +1,16 @@
-//! `find`: what it would find, and what it would do with that.
+//! `find` and `fd`: what they would find, and what they would do with that.
 
 use super::{Command, Excess, Word, walk::Walker, world::World};
 use crate::{
     access::{Access, Touch},
+    options::Options,
     wildcard::listed,
 };
 
 const BY_NAME: &str = "-name -iname";
 /// Tests that leave only some of a tree, without saying which names.
 const NARROWING: &str = "-path -ipath -wholename -regex -iregex -empty -size -newer -mtime -mmin -atime -ctime -lname";
+const FD_OPTIONS: &str = "-etdEjS= --extension= --type= --max-depth= --exclude= --search-path=";
 
 impl Walker {
     pub(super) fn find(&mut self, command: &Command, index: usize, world: &World) -> Result<(), Excess> {
@@ -43,14 +45,7 @@ impl Walker {
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
                     let template: Vec<_> =
                         words.by_ref().take_while(|word| !listed("; +", &word.text)).cloned().collect();
-                    for path in &found {
-                        let (words, next) = (self.substitute(&template, "{}", path)?, self.found.commands.len());
-                        self.run(words, false, world)?;
-                        // Whatever it does to one path, it does throughout the tree.
-                        let path = world.absolute(path);
-                        let inner = self.found.commands[next..].iter_mut().flat_map(|inner| &mut inner.accesses);
-                        inner.filter(|access| access.path == path).for_each(|access| access.tree = true);
-                    }
+                    found.iter().try_for_each(|path| self.run_on_tree(&template, path, world))?;
                 }
                 _ => {}
             }
@@ -58,6 +53,42 @@ impl Walker {
         self.found.commands[index].accesses = accesses;
         self.print(Word::new(found.iter().map(|path| format!("{}\n", path.text)).collect::<String>()))
     }
+
+    pub(super) fn fd(&mut self, command: &Command, world: &World) -> Result<(), Excess> {
+        let mut parts = command.arguments().split(starts_fd_command);
+        let options = Options::new(FD_OPTIONS, parts.next().unwrap_or_default());
+        let takes_all =
+            options.operands.first().is_none_or(|pattern| pattern.text.chars().all(|letter| ".*^".contains(letter)));
+        let name = if takes_all && !options.has("-e --extension") { Word::glob("/*") } else { Word::new("/…") };
+        let here = Word::new(".");
+        let mut roots: Vec<_> =
+            options.operands.iter().copied().skip(1).chain(options.values("--search-path")).collect();
+        roots.extend(roots.is_empty().then_some(&here));
+        for part in parts {
+            let mut template: Vec<_> = part.iter().take_while(|word| word.text != ";").cloned().collect();
+            template.extend((!template.iter().any(|word| word.text.contains('{'))).then(|| Word::new("{}")));
+            for root in &roots {
+                let mut path = Word::clone(root);
+                path.push(&name);
+                self.run_on_tree(&template, &path, world)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whatever the command does to one path, it does throughout the tree.
+    fn run_on_tree(&mut self, template: &[Word], path: &Word, world: &World) -> Result<(), Excess> {
+        let (words, next) = (self.substitute(template, "{}", path)?, self.found.commands.len());
+        self.run(words, false, world)?;
+        let path = world.absolute(path);
+        let inner = self.found.commands[next..].iter_mut().flat_map(|inner| &mut inner.accesses);
+        inner.filter(|access| access.path == path).for_each(|access| access.tree = true);
+        Ok(())
+    }
+}
+
+pub(super) fn starts_fd_command(word: &Word) -> bool {
+    listed("-x -X --exec --exec-batch", &word.text)
 }
 
 /// Patterns that stand for the names which an expression selects. An empty one is the root itself.

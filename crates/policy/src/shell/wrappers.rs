@@ -1,7 +1,7 @@
 //! Programs that run the command which follows their own arguments.
 
 use super::{
-    Command, Excess, Word,
+    Command, Excess, Word, find,
     scan::parameter_name,
     walk::Walker,
     world::{self, Flow, World},
@@ -54,7 +54,10 @@ const WRAPPERS: &[Wrapper] = &[
     wrapper(("unshare nsenter prlimit setpriv systemd-run", ""), "-tSG= --target=", 0, Kind::Separate),
     wrapper(("xvfb-run dotenv", ""), "-nsefp=", 0, Kind::Separate),
     wrapper(("su runuser script sg nix-shell", ""), "-csgGuw= --command= --shell= --run=", 0, Kind::Separate),
-    wrapper(("direnv", "exec"), "", 1, Kind::Separate),
+    wrapper(("direnv aws-vault rustup", "exec run"), "-d= --duration= --region=", 1, Kind::Separate),
+    wrapper(("op doppler dotenvx infisical railway", "run"), "-pcef= --env-file= --env=", 0, Kind::Separate),
+    wrapper(("entr", ""), "", 0, Kind::Separate),
+    wrapper(("watchexec", ""), "-ewif= --exts= --watch= --ignore=", 0, Kind::Line),
     wrapper(("docker podman nerdctl docker-compose", "exec run"), CONTAINER_OPTIONS, 1, Kind::Separate),
     wrapper(("kubectl oc", "exec"), "-cn= --container= --namespace= --context=", 1, Kind::Separate),
     wrapper(("git", "bisect"), "", 1, Kind::Separate),
@@ -74,6 +77,7 @@ impl Walker {
         match command.program() {
             program if listed(SHELLS, program) => self.shell(command, index, world)?,
             "find" => self.find(command, index, world)?,
+            "fd" | "fdfind" if command.arguments().iter().any(find::starts_fd_command) => self.fd(command, world)?,
             "xargs" | "parallel" => self.xargs(command, index, world)?,
             _ => return self.listed_wrapper(command, index, world),
         }

@@ -101,6 +101,17 @@ fn a_deny_beats_an_ask_and_an_ask_beats_an_allow() {
 }
 
 #[test]
+fn a_denied_prefix_holds_however_its_flags_are_spelled() {
+    let rules = set(Source::Team, Deny, [prefix("rm -rf")]);
+    expect(Bypass, &[&rules], Deny, &["rm -rf a", "rm -fr a", "rm -r a -f", "rm -rvf a"]);
+    expect(Bypass, &[&rules], Allow, &["rm -r a", "rm -f a"]);
+    for never_holds in ["CI=1 make", "make\u{a0}deploy"] {
+        let rule = Rule { effect: Deny, matcher: prefix(never_holds), reason: None, other_approver: false };
+        assert!(RuleSet::compile(Source::Team, [(String::new(), rule)]).is_err(), "{never_holds}");
+    }
+}
+
+#[test]
 fn only_an_exact_remembered_rule_settles_a_built_in_ask() {
     let exact = |source, line: &str| set(source, Allow, [Matcher::Command { command: line.into() }]);
     let remembered = exact(Source::Remembered, "git push -f");

@@ -61,6 +61,7 @@ fn a_broken_rule_names_file_and_line() {
     for (text, line) in [
         ("bashToolPatterns:\n  - pattern: a\n  - pattern: '(a'\n", 3),
         ("bashToolPatterns:\n  - pattern: ''\n", 2),
+        ("bashToolPatterns:\n  - pattern: npm\u{a0}install\n", 2),
         ("bashToolPatterns:\n  - reason: no pattern\n", 2),
         ("bashToolPatterns:\n  - pattern: a\n    ask: maybe\n", 3),
         ("bashToolPatterns:\n  - pattern: a\n    aks: true\n", 3),

@@ -41,3 +41,8 @@ fn hazards_are_stopped() {
 fn other_styles_and_ecosystems() {
     check(include_str!("cases/later.tsv"));
 }
+
+#[test]
+fn flags_and_indirect_forms() {
+    check(include_str!("cases/indirect.tsv"));
+}
