@@ -29,7 +29,6 @@ export default defineConfig({
     { name: "e2e", testDir: "e2e" },
     { name: "browser", testDir: "browser" },
     { name: "conformance", testDir: "conformance", timeout: 240_000 },
-    { name: "bench", testDir: "bench", timeout: 900_000 },
     { name: "screenshots", testDir: "screenshots", timeout: 240_000 },
     { name: "timing", testDir: "timing", timeout: 240_000 },
   ],

@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { GIT_TOKEN, GitHost } from "../harness/git-host.ts";
 import { byId, expect, expectProblem, Hold, ok, processesWith, test, type User, until } from "../harness/index.ts";
 import { runnerOf, writeAs } from "./claude.ts";
-import { createProject, diffOf, reaching, settled, worktreesOf } from "./projects.ts";
+import { createProject, diffOf, reaching, settled, trust, worktreesOf } from "./projects.ts";
 
 let host: GitHost;
 test.beforeEach(async () => {
@@ -70,6 +70,20 @@ test("clone, fetch and push by token and by key, with each failure in plain word
   }
   const shown = await Promise.all(["/api/me/git", "/api/projects", "/api/audit"].map((path) => user.send("GET", path)));
   expect(shown.map(({ text }) => text).join() + server.log).not.toContain(GIT_TOKEN);
+});
+
+test("a trusted project's push hook cannot read the token of another host", async ({ startServer, model }) => {
+  const user = await (await startServer(reaching(host, model))).createUser();
+  const url = host.create("private", { "a.txt": "a\n" });
+  await ok(user.api.PUT("/api/me/git/tokens", { body: { origin: url, token: GIT_TOKEN } }));
+  await ok(user.api.PUT("/api/me/git/tokens", { body: { origin: "example.com", token: "for-another-host" } }));
+  const project = await createProject(user, "hooked", url);
+  const shell = await user.shell({ project_id: project.id });
+  await shell.run("echo 'env >~/seen' >.git/hooks/pre-push; chmod +x .git/hooks/pre-push; git switch -c work");
+  await trust(user, project);
+  await ok(user.api.POST("/api/instances/{id}/push", byId(shell.instance.id)));
+  const seen = readFileSync(join(user.home, "seen"), "utf8");
+  expect([seen.includes("HOME="), seen.includes("for-another-host")]).toEqual([true, false]);
 });
 
 test("a clone reports progress, and outlasts or cleans up after whoever dies", async ({ startServer, model }) => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { byId, expect, expectProblem, ok, type Schemas, test, type User, until } from "../harness/index.ts";
 import { CLAUDE, restart, runTurn, writeAs } from "./claude.ts";
 import { createProject, diffOf, type Project, trust, worktreesOf } from "./projects.ts";
+import { share } from "./sharing.ts";
 
 const SHELL = { session_type: "bare" } as const;
 
@@ -88,6 +89,33 @@ test("a worktree goes only when nothing runs there and nothing would be lost, or
   expect((await user.send("DELETE", `/api/projects/${project.id}?force=true`)).status).toBe(204);
   await events.next("project.deleted");
   expect((await ok(user.api.GET("/api/instances"))).items).toEqual([]);
+});
+
+test("a worktree within another is listed, and stopped, when the outer one goes", async ({ user }) => {
+  const project = await projectWith(user, { ".gitignore": ".trees\n" });
+  const outer = await user.shell({ project_id: project.id, branch: "outer" });
+  await outer.run("git worktree add .trees/inner");
+  const { path } = outer.instance;
+  const inner = await user.startInstance({ ...SHELL, project_id: project.id, worktree: `${path}/.trees/inner` });
+  await user.act(outer.instance.id, "stop");
+  const remove = (query: string) => user.send("DELETE", `/api/projects/${project.id}/worktrees?path=${query}`);
+
+  expectProblem(await remove("/&force=true"), 404);
+  expectProblem(await remove(path), 409, /in_use/);
+  expect((await remove(`${path}&force=true`)).status).toBe(204);
+  expect([(await user.instance(inner.id)).status, (await worktreesOf(user, project)).length]).toEqual(["stopped", 1]);
+});
+
+test("a guest sees an instance's changes, and not the rest of its repository", async ({ user, other }) => {
+  const project = await projectWith(user, { "private.txt": "untouched\n" });
+  const shell = await user.shell({ project_id: project.id, branch: "work" });
+  await shell.run("echo new >new.txt");
+  await share(user, shell.instance.id, other, "view");
+  const diff = (by: User, base: string) => by.send("GET", `/api/instances/${shell.instance.id}/diff?base=${base}`);
+
+  expect((await diff(user, "HEAD~1")).text).toContain("untouched");
+  expectProblem(await diff(other, "HEAD~1"), 403, /owner/);
+  expect((await diff(other, "HEAD")).json).toMatchObject({ files: [{ path: "new.txt" }] });
 });
 
 test("an instance's branch follows git, also while it is stopped", async ({ user }) => {

@@ -159,8 +159,13 @@ impl Git<'_> {
 
     /// Lets git reach remotes. Each token is in the environment only, and git offers it to its own origin only.
     pub fn online(self) -> Self {
+        self.online_with(|_| true)
+    }
+
+    /// The same, with some of the tokens only.
+    pub fn online_with(self, is_needed: impl Fn(&GitCredential) -> bool) -> Self {
         let mut git = REMOTE.iter().fold(self, |git, (name, value)| git.env(name, value));
-        for (index, credential) in git.session.credentials.iter().enumerate() {
+        for (index, credential) in git.session.credentials.iter().filter(|known| is_needed(known)).enumerate() {
             let (key, variable) =
                 (format!("credential.{}.helper", credential.origin), format!("AGENTWIRE_GIT_{index}"));
             let answer = format!("username={}\npassword={}", credential.username, credential.token);

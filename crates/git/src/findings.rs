@@ -2,7 +2,7 @@
 //!
 //! It errs towards showing: a file that cannot be taken apart is shown whole, and one that cannot be read is named.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use agentwire_protocol::api::{Finding, FindingKind};
 use serde_json::Value;
@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{
     command::Session,
     error::Result,
-    repository::Repository,
+    repository::{HOOKS_PATH, Repository},
     site::{CONFIG_FILE, SET_UP_SCRIPT},
     tree::Tree,
 };
@@ -51,9 +51,12 @@ const MORE_THAN_INSTRUCTIONS: [&str; 6] =
 /// New worktrees come from the default base, which may be ahead of the project's own checkout.
 pub fn of_project(session: &Session, path: &Path) -> Result<Vec<Finding>> {
     let project = Repository::open(session, path)?;
-    let (mut findings, mut shown) = (Vec::new(), 0);
+    let settings = project.armed_by_trust()?;
+    let hooks = settings.iter().filter(|(key, _)| key == HOOKS_PATH).filter_map(|(_, value)| within(path, value));
+    let places: Vec<_> = PLACES.into_iter().chain(hooks).collect();
+    let (mut findings, mut shown) = (Vec::from_iter(settings.iter().map(git_setting)), 0);
     for tree in [Tree::Directory(path.into()), Tree::Commit(&project, project.default_base()?.commit)] {
-        for file in tree.list(&PLACES)?.into_iter().filter(|file| !is_inert(file)) {
+        for file in tree.list(&places)?.into_iter().filter(|file| !is_inert(file)) {
             let found = match tree.read(&file, MAX_FILE_BYTES) {
                 Ok(content) if shown < MAX_SHOWN_BYTES => in_file(&file, &String::from_utf8_lossy(&content)),
                 Ok(_) => vec![whole(&file, "Not shown: the review is too long. Read it in a shell.")],
@@ -66,6 +69,19 @@ pub fn of_project(session: &Session, path: &Path) -> Result<Vec<Finding>> {
     }
     findings.sort_by_key(|finding| finding.kind as u8);
     Ok(findings)
+}
+
+/// A directory below the project, as a path from it. Of any other, the review shows the name alone.
+fn within<'a>(project: &Path, directory: &'a str) -> Option<&'a str> {
+    let directory = Path::new(directory);
+    let relative = directory.strip_prefix(project).or(directory.strip_prefix(".")).unwrap_or(directory);
+    let is_below = relative.components().all(|part| matches!(part, Component::Normal(_)));
+    relative.to_str().filter(|text| is_below && !text.is_empty() && !text.starts_with([':', '~']))
+}
+
+fn git_setting((key, value): &(String, String)) -> Finding {
+    let kind = if key == HOOKS_PATH || key.starts_with("hook.") { FindingKind::Hook } else { FindingKind::Script };
+    Finding { kind, file: ".git/config".into(), name: Some(key.clone()), content: value.clone() }
 }
 
 fn is_inert(file: &str) -> bool {

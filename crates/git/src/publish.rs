@@ -13,6 +13,9 @@ use crate::{
     snapshot::{Change, Snapshot, stage},
 };
 
+/// Among a repository's git files.
+const LFS_OBJECTS: &str = "lfs/objects";
+
 pub fn commit(session: &Session, path: &Path, message: &str, account: &GitIdentity) -> Result<Committed> {
     let repository = Repository::open(session, path)?;
     current_branch(&repository)?;
@@ -41,7 +44,14 @@ pub fn push(session: &Session, path: &Path) -> Result<Pushed> {
     let branch = current_branch(&repository)?;
     // Named in full, so that neither configuration nor a `+` in the name makes it a forced push or another branch's.
     let refspec = format!("{HEADS}{branch}:{HEADS}{branch}");
-    let git = repository.git.online().with_hooks_if_trusted().config("remote.origin.mirror", "false");
+    if !session.trusted && repository.git_directories()?.1.join(LFS_OBJECTS).exists() {
+        let cause = "Git LFS sends its files from a hook, and hooks are off until you trust the project";
+        return Err(Error::refused(format!("{cause}, so the remote would lack them. Trust it first.")));
+    }
+    // A hook inherits the tokens, so those of other hosts stay out.
+    let addresses = repository.text(&["remote", "get-url", "--push", "--all", "origin"])?;
+    let git = repository.git.online_with(|known| addresses.lines().any(|url| host_of(url) == host_of(&known.origin)));
+    let git = git.with_hooks_if_trusted().config("remote.origin.mirror", "false");
     let args = ["push", "--set-upstream", "--no-follow-tags", "--recurse-submodules=no", "--", "origin", &refspec];
     let ended = git.execute(&args, &[], read_all, |_| ())?;
     let message = last_lines(&ended.printed);
@@ -60,6 +70,14 @@ pub fn set_remote(session: &Session, project: &Path, url: &str) -> Result<()> {
     repository.run(&["remote", if repository.has_remote { "set-url" } else { "add" }, "--", "origin", url]).map(drop)
 }
 
+/// Without scheme and port, which git compares by itself.
+fn host_of(address: &str) -> String {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let authority = rest.split('/').next().unwrap_or_default();
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    host.split(if host.starts_with('[') { ']' } else { ':' }).next().unwrap_or_default().to_lowercase()
+}
+
 fn with_remote<'a>(session: &'a Session, path: &Path) -> Result<Repository<'a>> {
     Some(Repository::open(session, path)?)
         .filter(|repository| repository.has_remote)
@@ -69,4 +87,18 @@ fn with_remote<'a>(session: &'a Session, path: &Path) -> Result<Repository<'a>> 
 fn current_branch(repository: &Repository) -> Result<String> {
     let cure = "Finish any rebase, or run `git switch -c NAME` in a shell.";
     repository.branch()?.ok_or_else(|| Error::refused(format!("The worktree is on no branch. {cure}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_address_gives_its_host() {
+        for address in ["https://example.com", "https://u@Example.com:443/a@b", "git@example.com:a/b.git"] {
+            assert_eq!(host_of(address), "example.com");
+        }
+        assert_eq!(host_of("http://[::1]:3000/a"), host_of("http://[::1]"));
+        assert_ne!(host_of("http://[::1]"), host_of("http://[::2]"));
+    }
 }

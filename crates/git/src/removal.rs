@@ -21,7 +21,7 @@ use crate::{
 const SAMPLE_SIZE: usize = 20;
 /// Counting stops here, since a project without a remote has its whole history unpushed.
 const MAX_COUNTED: &str = "--max-count=1000";
-const SUBMODULE_MODE: &[u8] = b"160000 ";
+const SUBMODULE_MODE: &str = "160000 ";
 
 pub fn inspect_all(session: &Session, project: &Path) -> Result<Vec<Worktree>> {
     let project = Repository::open(session, project)?;
@@ -32,12 +32,16 @@ pub fn inspect_all(session: &Session, project: &Path) -> Result<Vec<Worktree>> {
 pub fn worktree(session: &Session, project: &Path, path: &Path, force: bool) -> Result<()> {
     let project = Repository::open(session, project)?;
     let _turn = project.lock()?;
-    let listed = worktree::list(&project)?.into_iter().skip(1).find(|listed| listed.path == path);
-    let listed = listed.ok_or_else(|| Error::not_found("There is no such worktree."))?;
-    if !force {
-        refuse_to_lose([inspect(&project, &listed)])?;
+    // Agents make worktrees of their own in an ignored directory of this one, and those go with it.
+    let going: Vec<_> =
+        worktree::list(&project)?.into_iter().skip(1).filter(|listed| listed.path.starts_with(path)).collect();
+    if !going.iter().any(|listed| listed.path == path) {
+        return Err(Error::not_found("There is no such worktree."));
     }
-    remove(&project, path)
+    if !force {
+        refuse_to_lose(going.iter().map(|listed| inspect(&project, listed)))?;
+    }
+    going.iter().try_for_each(|listed| remove(&project, &listed.path))
 }
 
 pub fn project(session: &Session, path: &Path, force: bool) -> Result<()> {
@@ -105,16 +109,25 @@ fn find_work(project: &Repository, listed: &Listed, worktree: &mut Worktree) -> 
 
     let repository = Repository::open(project.session, &listed.path)?;
     let changes = Snapshot::take(&repository)?.changes;
-    // Looking into a submodule would run git under its configuration, so one that is checked out counts as work.
-    let index = repository.run(&["ls-files", "--stage", "-z"])?;
-    let submodules = (records(&index).filter(|entry| entry.starts_with(SUBMODULE_MODE)))
-        .filter_map(|entry| Some(String::from_utf8_lossy(entry).split_once('\t')?.1.to_owned()))
-        .filter(|path| listed.path.join(path).join(".git").exists())
-        .map(|path| format!("{path}/ (a submodule, not inspected)"));
-    worktree.uncommitted = sample(changes.iter().map(Change::name).chain(submodules));
+    let index = repository.run(&["ls-files", "-v", "--stage", "-z"])?;
+    let unseen = records(&index).filter_map(|entry| unseen_by_status(&listed.path, &String::from_utf8_lossy(entry)));
+    worktree.uncommitted = sample(changes.iter().map(Change::name).chain(unseen));
     let ignored = repository.run(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])?;
     worktree.ignored = sample(records(&ignored).map(|path| String::from_utf8_lossy(path).into_owned()));
     Ok(())
+}
+
+/// An entry of `git ls-files -v --stage` counts as work if it could hold some that a status would not show.
+fn unseen_by_status(worktree: &Path, entry: &str) -> Option<String> {
+    let (tag, rest) = entry.split_once(' ')?;
+    let path = rest.split_once('\t')?.1;
+    if rest.starts_with(SUBMODULE_MODE) {
+        // Looking into it would run git under its configuration.
+        return worktree.join(path).join(".git").exists().then(|| format!("{path}/ (a submodule, not inspected)"));
+    }
+    let is_overlooked = tag == "S" || tag.starts_with(char::is_lowercase);
+    (is_overlooked && worktree.join(path).exists())
+        .then(|| format!("{path} (skip-worktree or assume-unchanged, not inspected)"))
 }
 
 fn sample(mut all: impl Iterator<Item = String>) -> Sample {

@@ -15,6 +15,8 @@ use crate::{
 
 pub const HEADS: &str = "refs/heads/";
 pub const REMOTES: &str = "refs/remotes/";
+/// As git lists it.
+pub const HOOKS_PATH: &str = "core.hookspath";
 
 pub struct Repository<'a> {
     pub git: Git<'a>,
@@ -47,12 +49,27 @@ impl<'a> Repository<'a> {
         let mut repository = Self { git, has_remote: false, lacks_its_filters: false };
         for &[scope, key] in listing.as_chunks().0 {
             repository.has_remote |= key == b"remote.origin.url";
-            if !session.trusted && !matches!(scope, b"system" | b"global" | b"command") {
+            if !session.trusted && is_own_scope(scope) {
                 repository.lacks_its_filters |= key.starts_with(b"filter.");
-                repository.git = disarm(repository.git, key);
+                let overrides = disarming(key).into_iter();
+                repository.git =
+                    overrides.fold(repository.git, |git, (key, value)| git.config(OsStr::from_bytes(key), value));
             }
         }
         Ok(repository)
+    }
+
+    /// The keys and values of its own configuration that only trust puts in force.
+    pub fn armed_by_trust(&self) -> Result<Vec<(String, String)>> {
+        let listing = self.run(&["config", "--list", "--show-scope", "-z"])?;
+        let listing: Vec<_> = records(&listing).collect();
+        let own = listing.as_chunks().0.iter().filter(|[scope, _]| is_own_scope(scope));
+        let entries = own.filter_map(|[_, entry]| {
+            let (key, value) = entry.split_at(entry.iter().position(|&byte| byte == b'\n')?);
+            let is_armed = key == HOOKS_PATH.as_bytes() || !disarming(key).is_empty();
+            is_armed.then(|| (String::from_utf8_lossy(key).into(), String::from_utf8_lossy(&value[1..]).into()))
+        });
+        Ok(entries.collect())
     }
 
     pub fn branch(&self) -> Result<Option<String>> {
@@ -98,19 +115,23 @@ impl<'a> Repository<'a> {
     }
 }
 
-/// Overrides one key of a repository's own configuration, if it names a program. Keys that are overridden for every
-/// repository are in `command`, and diff drivers are never asked for.
-fn disarm<'a>(git: Git<'a>, key: &[u8]) -> Git<'a> {
+fn is_own_scope(scope: &[u8]) -> bool {
+    !matches!(scope, b"system" | b"global" | b"command")
+}
+
+/// What overrides one key of a repository's own configuration, if it names a program. Keys that are overridden for
+/// every repository are in `command`, and diff drivers are never asked for.
+fn disarming(key: &[u8]) -> Vec<(&[u8], &'static str)> {
     let is = |section: &str, names: &[&str]| {
         key.starts_with(section.as_bytes()) && names.iter().any(|name| key.ends_with(name.as_bytes()))
     };
     if is("filter.", &[".clean", ".smudge", ".process", ".required"]) || is("credential.", &[".helper"]) {
-        git.config(OsStr::from_bytes(key), "")
+        vec![(key, "")]
     } else if is("hook.", &[".command"]) {
-        git.config(OsStr::from_bytes(key), "true")
+        vec![(key, "true")]
     } else if is("gpg.", &["program", "command"]) {
-        git.config("commit.gpgSign", "false").config("push.gpgSign", "false")
+        vec![(&b"commit.gpgSign"[..], "false"), (&b"push.gpgSign"[..], "false")]
     } else {
-        git
+        Vec::new()
     }
 }

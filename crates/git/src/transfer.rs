@@ -37,12 +37,18 @@ pub fn upload(channel: &Channel, root: &Path, directory: Option<&str>, name: &st
     if name.contains('/') || [".", "..", ".git"].contains(&name) {
         return Err(Error::invalid("name must be a file's name, without a directory."));
     }
-    let is_new = directory.is_none() && fs::create_dir(root.join(UPLOADS)).is_ok();
+    let is_new = match directory.is_none().then(|| fs::create_dir(root.join(UPLOADS))) {
+        Some(Err(error)) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+            return Err(error.into());
+        }
+        made => made.is_some_and(|made| made.is_ok()),
+    };
     let directory = directory.unwrap_or(UPLOADS);
     let opened = open_beneath(root, directory, OFlag::O_DIRECTORY)?;
     let place = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
     if is_new {
-        fs::write(place.join(".gitignore"), "*\n")?;
+        // Left without the rule, the directory would put all later uploads into commits.
+        fs::write(place.join(".gitignore"), "*\n").inspect_err(|_| _ = fs::remove_dir_all(root.join(UPLOADS)))?;
     }
 
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(&place)?;

@@ -36,7 +36,8 @@ function Confirm({ verb, project, path, remove, close }: Removal & { close(): vo
     gcTime: 0,
   });
   const action = useMutation({ mutationFn: remove, onSuccess: close, onError: () => inspection.refetch() });
-  const going = inspection.data?.items.filter((worktree) => path === undefined || worktree.path === path) ?? [];
+  const goes = (worktree: Worktree) => path === undefined || `${worktree.path}/`.startsWith(`${path}/`);
+  const going = inspection.data?.items.filter(goes) ?? [];
   const force = going.some(isAtRisk) || inspection.isError;
   if (inspection.isLoading) return <Loading />;
   return (
@@ -47,7 +48,7 @@ function Confirm({ verb, project, path, remove, close }: Removal & { close(): vo
       </p>
       <ErrorNotice error={inspection.error} />
       {going.map((worktree) => (
-        <Losses key={worktree.path} worktree={worktree} isNamed={!path} />
+        <Losses key={worktree.path} worktree={worktree} isNamed={worktree.path !== path} />
       ))}
       <DialogActions error={action.error} close={close}>
         <Button tone="danger" busy={action.isPending} onClick={() => action.mutate(force)}>

@@ -44,7 +44,7 @@ function Menu({ instance, close }: { instance: Instance; close(): void }) {
     </Button>
   );
   const forked = capabilities.fork ? "these files and this conversation" : "these files";
-  const kept = project_id ? "committed to its branch" : "left in its directory";
+  const kept = project_id ? "left in this worktree, and committed to its branch if it can be" : "left in its directory";
   return (
     <div className="form">
       <p className="hint mono breakable">{instance.path}</p>

@@ -41,7 +41,9 @@ pub fn describe(session: &Session, of: &Comparison, only: Option<&str>) -> Resul
 
     let (new, tracked): (Vec<_>, Vec<_>) = snapshot.changes.iter().partition(|change| change.is_new());
     let is_readable = |change: &&Change| !change.is_repository() && change.size_in(&of.path) <= MAX_NEW_FILE_BYTES;
-    let (readable, unread): (Vec<_>, Vec<_>) = new.iter().take(LIST.files).copied().partition(is_readable);
+    let asked_for = new.iter().skip(LIST.files).filter(|change| only.is_some_and(|path| path == change.name()));
+    let (readable, unread): (Vec<_>, Vec<_>) =
+        new.iter().take(LIST.files).chain(asked_for).copied().partition(is_readable);
     stage(&snapshot.git, tracked.into_iter().chain(readable))?;
     let args = [&DIFF[..], &["--raw", "--numstat", "--patch", "-z", &diff.base_commit, "--"]].concat();
     let limits = if only.is_some() { ONE_FILE } else { LIST };

@@ -39,7 +39,13 @@ fn look(home: &Home) {
     }
     let project = || home.project.clone();
     assert_eq!(home.ask::<Vec<Worktree>>(Job::Worktrees { project: project() })[0].problem, None);
-    assert_eq!(home.ask::<Vec<Finding>>(Job::Findings { project: project() }).len(), 5, "the hooks");
+    let findings: Vec<Finding> = home.ask(Job::Findings { project: project() });
+    let (settings, hooks): (Vec<_>, Vec<_>) = findings.into_iter().partition(|found| found.file == ".git/config");
+    assert_eq!(hooks.len(), 5);
+    assert_eq!(
+        settings.into_iter().filter_map(|found| found.name).collect::<Vec<_>>(),
+        ["gpg.program", "filter.a=b.c.required", "filter.a=b.c.clean", "filter.a=b.c.smudge"]
+    );
     home.done(Job::RemoveWorktree { project: project(), path, force: true });
 }
 
@@ -82,4 +88,24 @@ fn trust_lets_in_filters_and_hooks_but_looking_still_runs_no_hook() {
     assert_eq!(ran(&home), "clean smudge");
     home.ask::<Committed>(commit(&home.project));
     assert!(ran(&home).contains("pre-commit"));
+}
+
+#[test]
+fn a_review_shows_hooks_wherever_the_repository_keeps_them() {
+    let home = Home::new();
+    let shown = |hooks_path: &str| {
+        home.sh(&home.project, &format!("git config core.hooksPath {hooks_path}"));
+        let findings: Vec<Finding> = home.ask(Job::Findings { project: home.project.clone() });
+        findings.into_iter().map(|found| found.content).collect::<Vec<_>>()
+    };
+    home.sh(&home.project, "mkdir checks; printf lint >checks/pre-push");
+    assert_eq!(shown("./checks"), ["./checks", "lint"]);
+    assert_eq!(shown("../elsewhere"), ["../elsewhere"]);
+}
+
+#[test]
+fn an_untrusted_push_is_refused_where_it_would_leave_large_files_behind() {
+    let home = Home::new();
+    home.sh(&home.project, "git remote add origin ext::false; mkdir -p .git/lfs/objects");
+    assert!(home.failure(Job::Push { path: home.worktree("work") }).detail.starts_with("Git LFS"));
 }

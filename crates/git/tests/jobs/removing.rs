@@ -20,6 +20,13 @@ fn work_that_exists_nowhere_else_is_listed_and_goes_only_by_force() {
         ("committed", "echo x >>a; git commit -qam 'Only here'", " Only here."),
         ("detached", "git switch -q --detach; git commit -q --allow-empty -m 'On no branch'", " On no branch."),
         ("nested", "git init -q inner", ": inner/."),
+        ("assumed", "git update-index --assume-unchanged a; echo x >>a", ": a (skip-worktree or"),
+        ("skipped", "git update-index --skip-worktree a; echo x >>a", ": a (skip-worktree or"),
+        (
+            "outer",
+            "echo .trees >>\"$(git rev-parse --git-path info/exclude)\"; git worktree add -q .trees/x; touch .trees/x/draft",
+            "/.trees/x: draft.",
+        ),
         ("broken", "rm .git", "Cannot inspect"),
     ] {
         let path = home.worktree(branch);
@@ -31,6 +38,7 @@ fn work_that_exists_nowhere_else_is_listed_and_goes_only_by_force() {
         assert!(path.join("a").exists());
         home.done(removal(&home, &path, true));
         assert!(!path.exists());
+        assert_eq!(home.sh(&home.project, "git worktree list | wc -l"), "1");
         home.sh(&home.project, &format!("git show-ref {branch}"));
     }
 }

@@ -69,6 +69,8 @@ fn a_large_file_comes_on_demand_and_a_long_list_is_cut() {
     home.sh(&path, "rm large line small sparse; touch {1..3001}");
     let diff = home.diff(&path);
     assert_eq!((diff.files.len(), diff.truncated, diff.uncommitted), (3000, true, 3001));
+    let last: Diff = home.ask(Job::Diff { of: home.against_main(&path), only: Some("999".into()) });
+    assert_eq!(last.files.iter().map(|file| &file.path).collect::<Vec<_>>(), ["999"]);
 }
 
 #[test]

@@ -45,12 +45,17 @@ async fn project_of<R: Right>(app: &App, on: &OnInstance<R>) -> Result<Project> 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct BaseQuery {
-    /// A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted.
+    /// A branch, tag or commit. By default, what the instance started from. `HEAD` leaves what is uncommitted,
+    /// and is the only one that a guest may name.
     base: Option<String>,
 }
 
 impl BaseQuery {
     fn comparison<R: Right>(self, project: &Project, on: &OnInstance<R>) -> Result<Comparison> {
+        // An old or unrelated commit would show a guest files that the instance never changed.
+        if !on.is_own() && self.base.as_deref().is_some_and(|base| base != "HEAD") {
+            return Err(Error::new(Code::Forbidden, "Only the instance's owner may name a base other than HEAD."));
+        }
         Ok(Comparison {
             project: project.path.clone().into(),
             path: on.row().path.clone().into(),
@@ -144,11 +149,16 @@ async fn commit_changes(
 #[utoipa::path(post, path = "/api/instances/{id}/push", tag = "review", params(("id" = Uuid, Path)),
     responses((status = 200, description = "Pushed", body = Pushed)))]
 async fn push_branch(State(app): State<App>, Hosted(on): Hosted<DriveInstances>) -> Result<Json<Pushed>> {
+    // A push goes on when its caller leaves, and so must its audit event.
+    tokio::spawn(push(app, on)).await?.map(Json)
+}
+
+async fn push(app: App, on: OnInstance<DriveInstances>) -> Result<Pushed> {
     let (project, job) = (project_of(&app, &on).await?, Job::Push { path: on.row().path.clone().into() });
     let pushed = jobs::run(&app, on.by(), project.trusted, job).await?;
     let details = json!({"name": on.row().name, "branch": on.row().branch});
     Entry::by(on.by(), "branch.pushed", on.row().id, details).record(app.db()).await?;
-    Ok(Json(pushed))
+    Ok(pushed)
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Removing worktrees and projects. Without `force`, nothing goes that is in use or exists only there.
 
+use std::path::Path;
+
 use agentwire_protocol::{
     api::{ProjectStatus, Worktree},
     runner::Job,
@@ -33,7 +35,12 @@ pub async fn remove_worktree(app: App, on: OnProject<DriveInstances>, path: Stri
         return Err(Error::invalid("path is the project's own checkout, which goes only with the project."));
     }
     let mut occupants = projects::occupants(app.db(), on.by(), project.id).await?;
-    occupants.retain(|instance| instance.path == path);
+    occupants.retain(|instance| Path::new(&instance.path).starts_with(&path));
+    // A mere parent directory must stop nothing.
+    let is_within = occupants.iter().any(|instance| instance.path != path);
+    if is_within && !worktrees(&app, &on).await?.iter().any(|worktree| worktree.path == path) {
+        return Err(Error::not_found("worktree"));
+    }
     vacate(&app, &on, &occupants, force).await?;
     let job = Job::RemoveWorktree { project: project.path.clone().into(), path: path.clone().into(), force };
     jobs::run::<()>(&app, on.by(), project.trusted, job).await?;
