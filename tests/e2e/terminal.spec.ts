@@ -53,6 +53,19 @@ test("the size follows whoever typed last, and each viewer is listed", async ({ 
   expect(await desk.closed).toBe(1000);
 });
 
+test("a viewer that answers no ping is dropped, and one that only answers pings stays @long", async ({ user }) => {
+  test.slow();
+  const { id } = await user.startInstance({ session_type: "bare" });
+  const [quiet, dead] = [await user.terminal(id), await user.terminal(id)];
+  const viewers = async () => (await quiet.waitForMessage("viewers")).items.length;
+  await expect.poll(viewers).toBe(2);
+  dead.socket.pause();
+
+  await expect.poll(viewers, { timeout: 180_000 }).toBe(1);
+  quiet.type("echo still $((6 * 7))\r");
+  await quiet.waitForText("still 42");
+});
+
 test("a gigabyte with stalled viewers leaves memory flat and another viewer live", async ({ startServer }) => {
   test.slow();
   const server = await startServer();
