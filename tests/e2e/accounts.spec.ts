@@ -106,3 +106,19 @@ test("a change to the admin flag applies to logins and tokens that already exist
   await ok((await server.admin()).api.PATCH("/api/users/{id}", { ...byId(deputy.id), body: { admin: false } }));
   for (const caller of callers) expectProblem(await caller.send("GET", "/api/users"), 403, /admin/);
 });
+
+test("an admin's token manages members, but cannot make itself an admin's login", async ({ server }) => {
+  const admin = await server.admin();
+  const script = server.client((await admin.createToken("admin")).token);
+  const [member, deputy] = [await server.createUser(), await server.createUser({ admin: true })];
+  const change = ({ id }: { id: string }, json: object) => script.send("PATCH", `/api/users/${id}`, { json });
+
+  const json = { email: `new-${member.email}`, name: "New", password, admin: true };
+  expectProblem(await script.send("POST", "/api/users", { json }), 403, /needs a login/);
+  expectProblem(await change(member, { admin: true }), 403, /needs a login/);
+  expect((await ok(member.api.GET("/api/me"))).admin).toBe(false);
+  expect((await change(deputy, { disabled: true })).status).toBe(200);
+  expectProblem(await change(deputy, { disabled: false }), 403, /needs a login/);
+  expect((await change(deputy, { disabled: false, admin: false })).json).toMatchObject({ disabled: false });
+  expect((await script.send("POST", "/api/users", { json: { ...json, admin: false } })).status).toBe(201);
+});

@@ -77,6 +77,14 @@ test("offboarding ends everything at once, keeps the files, and restoring brings
   expect((await (await back.shell()).run("cat ~/work.txt")).output).toBe("kept\n");
 });
 
+test("a token that was stored just after the offboarding does not come back with the account", async ({ server }) => {
+  const user = await server.createUser();
+  const script = server.client((await user.createToken("read")).token);
+  sql(server, `UPDATE users SET disabled = true WHERE id = '${user.id}'`);
+  await setDisabled(await server.admin(), user.id, false);
+  expectProblem(await script.send("GET", "/api/me"), 401);
+});
+
 test("@long agents end even if the server died while offboarding", async ({ startServer }) => {
   const server = await startServer();
   const user = await server.createUser();

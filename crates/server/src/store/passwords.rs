@@ -11,7 +11,7 @@ use super::{
     audit::Entry,
     idempotency::Attempt,
     links::{Issued, Link, Parties},
-    logins, users,
+    logins, offboarding, users,
 };
 use crate::{
     authorize::{Authorized, ManageAccount, ManageTeam},
@@ -89,6 +89,9 @@ pub async fn recover(db: &PgPool, user: &User) -> Result<Issued> {
     sqlx::query!("UPDATE users SET admin = true, disabled = false, files_deleted = false WHERE id = $1", id)
         .execute(&mut *transaction)
         .await?;
+    if user.disabled {
+        offboarding::end_access(&mut transaction, user.id).await?;
+    }
     let issued =
         Link::Reset.issue(&mut *transaction, random_secret(), Parties { user: id, ..Parties::default() }).await?;
     let details = json!({"email": user.email, "promoted": !user.admin, "restored": user.disabled});

@@ -15,7 +15,7 @@ use super::{
     lock, offboarding,
 };
 use crate::{
-    authorize::{Administer, Authorized, Owner},
+    authorize::{Administer, Authorized, ManageTeam, Owner},
     error::{Code, Error, Result},
 };
 
@@ -95,6 +95,9 @@ pub async fn create(
     account: &Account,
     invite_secret: impl Fn(Uuid) -> String,
 ) -> Result<User> {
+    if account.admin {
+        check_may_appoint(by)?;
+    }
     let id = Uuid::now_v7();
     let mut transaction = db.begin().await?;
     if let Some(id) = earlier_id(&mut transaction, attempt, id).await? {
@@ -139,6 +142,9 @@ pub async fn change(
         change.admin.unwrap_or(before.admin),
     );
     let user = user.fetch_one(&mut *transaction).await?;
+    if user.admin && !before.admin || user.admin && before.disabled && !user.disabled {
+        check_may_appoint(by)?;
+    }
     if before.admin && (user.disabled || !user.admin) {
         if !has_admin(&mut transaction, issuer, None).await? {
             return Err(Error::new(
@@ -148,7 +154,8 @@ pub async fn change(
         }
         withdraw_links_of(&mut transaction, id).await?;
     }
-    if user.disabled {
+    // On restoring too: a call that was under way at the offboarding may have stored a token or a share just after it.
+    if user.disabled || before.disabled {
         offboarding::end_access(&mut transaction, id).await?;
     }
     let action = match (before.disabled, user.disabled) {
@@ -160,6 +167,12 @@ pub async fn change(
     Entry { owner: Some(id), ..Entry::by(by, action, id, details) }.record(&mut *transaction).await?;
     transaction.commit().await?;
     Ok(user)
+}
+
+/// Otherwise a token could make itself an admin's login, which outlives it and reaches into every account.
+fn check_may_appoint(by: &Authorized<Administer>) -> Result<()> {
+    let refusal = || Error::new(Code::Forbidden, "Making or restoring an admin needs a login, not an API token.");
+    by.also::<ManageTeam>().map(drop).ok_or_else(refusal)
 }
 
 /// Whether an admin other than `besides` can sign in: with a password, or through this provider.
