@@ -45,6 +45,18 @@ for (const row of Object.keys(ROWS) as Row[]) {
           await user.stopInstances();
         });
 
+        if (row === "uids and Landlock") {
+          test(`${profile.type}'s commands find \`say\``, async ({ model }) => {
+            const user = await server.createUser();
+            const agent = await (await Owner.prepare(profile, user, model)).start();
+            const { end } = await agent.begin([bash("command -v say > found.txt"), { text: "Done." }]);
+            await user.decide((await user.pendingRequest(agent.id)).id, "allow");
+            await end();
+            expect(readFileSync(agent.path("found.txt"), "utf8")).toMatch(/\/say\n$/);
+            await user.stopInstances();
+          });
+        }
+
         if (row !== "uids and Landlock" || gate !== "enforced") continue;
         test(`${profile.type}'s gate holds with nothing mounted`, async ({ model }) => {
           test.slow();

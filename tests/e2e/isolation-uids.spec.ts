@@ -136,6 +136,12 @@ for (const { kernel, env, capped } of KERNELS) {
       expect(await outputOf(shell.run(`(${script}) | cat`))).toBe("1\n42\n2");
     });
 
+    test("a login shell keeps the PATH, and a user's own profile stays theirs", async () => {
+      expect(await outputOf(shell.run("bash -lc 'command -v say claude | wc -l'"))).toBe("2");
+      await outputOf(shellOfB.run("echo OWN=yes >~/.profile"));
+      expect(await outputOf((await b.shell()).run("echo $OWN $(command -v say claude | wc -l)"))).toBe("yes 2");
+    });
+
     test("a project's files come and go, but not through a link that leads out", async () => {
       const project = await createProject(a, "files");
       const { id, path } = await a.startInstance({ session_type: "bare", project_id: project.id });

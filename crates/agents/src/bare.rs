@@ -10,8 +10,8 @@ use crate::{Adapter, BARE, Controls, Event, Identity, Launch, Screen, SpawnPlan,
 const MARK: u16 = 133;
 /// What a shell reports for a command that Ctrl-C ended.
 const INTERRUPTED: &str = "130";
-/// Debian's `/etc/profile` resets PATH, and only a sandbox can add a file that puts it right.
-const RESTORE_PATH: &str = "; PATH=$PATH${AGENTWIRE_PATH:+:$AGENTWIRE_PATH}; unset AGENTWIRE_PATH";
+/// Debian's `/etc/profile` resets PATH. Without a sandbox `~/.profile` puts it right, unless the user has their own.
+const RESTORE_PATH: &str = r#"; [[ $PATH == *"$AGENTWIRE_PATH"* ]] || PATH=$PATH:$AGENTWIRE_PATH"#;
 
 pub struct Bare;
 

@@ -4,6 +4,8 @@
 use std::{
     collections::BTreeMap,
     ffi::{OsStr, OsString},
+    fs::File,
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -14,6 +16,11 @@ use super::{
     stages::{self, Wrapper},
 };
 use crate::plan::at;
+
+/// Debian's `/etc/profile` resets PATH, and agents run commands in login shells. Without mounts, only the home can put
+/// it right.
+const PROFILE: &str = "# Keeps the agents, `say` and the admin's toolchains on a login shell's PATH.\n\
+    export PATH=\"${AGENTWIRE_PATH:-$PATH}\"\n";
 
 pub struct Nest {
     pub argv: Vec<OsString>,
@@ -38,6 +45,9 @@ impl Boot {
             ensure!(nest.read_only.is_empty(), "this agent's gate needs a sandbox; ask the admin to set up bubblewrap");
             nest.env.extend(self.temp_dir.iter().map(|dir| ("TMPDIR".into(), dir.to_string_lossy().into_owned())));
             nest.env.insert("AGENTWIRE_PATH".into(), self.path.clone());
+            // One that is there already is the user's, and a full disk must not keep a shell from starting.
+            let _ =
+                File::create_new(self.home.join(".profile")).and_then(|mut file| file.write_all(PROFILE.as_bytes()));
             return stages::chain(&self.program, Wrapper::Reaper(self.domain.clone()), nest.argv, nest.env);
         };
         let words = |line: String| line.split(' ').map(OsString::from).collect::<Vec<_>>();
