@@ -1,4 +1,4 @@
-// Prints the figures of docs/sharing.md and docs/limits.md. Nothing here asserts a time.
+// Prints the figures of docs/sharing.md and docs/limits.md. Only the promised second is asserted.
 import { CLAUDE } from "../e2e/claude.ts";
 import { limit, serviceUser, share, unshare } from "../e2e/sharing.ts";
 import { expect, Hold, ok } from "../harness/index.ts";
@@ -29,6 +29,7 @@ test("a revoked share closes its socket, also on another server", async ({ postg
       samples.push(await closed);
     }
     print(`from sending a revocation to ${where} to the socket's close`, samples);
+    expect(Math.max(...samples)).toBeLessThan(1000);
   }
 });
 
