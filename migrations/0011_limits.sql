@@ -46,14 +46,17 @@ CREATE FUNCTION count_work() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO work_months AS sums
     VALUES (OLD.id, this_month(), OLD.owner_id,
-            seconds_at_work(OLD, CASE WHEN NEW.state = 'working' THEN now() ELSE NEW.state_since END))
+            seconds_at_work(OLD, CASE WHEN (NEW.state, NEW.state_since) = (OLD.state, OLD.state_since) THEN now()
+                                      ELSE NEW.state_since END))
     ON CONFLICT (instance_id, month) DO UPDATE SET seconds = sums.seconds + excluded.seconds;
     RETURN NULL;
 END $$;
 -- Only a report or a deletion says when work ended: a runner that was lost may have been gone for days.
+-- A runner sends only its latest report, so one stretch of work can follow another with no rest in between.
 CREATE TRIGGER worked AFTER UPDATE ON instances FOR EACH ROW
     WHEN (OLD.live AND OLD.state = 'working' AND OLD.agent_type <> 'bare'
-          AND (NEW.state <> 'working' AND NEW.revision > OLD.revision OR NEW.deleted_at IS NOT NULL))
+          AND ((NEW.state, NEW.state_since) <> (OLD.state, OLD.state_since) AND NEW.revision > OLD.revision
+               OR NEW.deleted_at IS NOT NULL))
     EXECUTE FUNCTION count_work();
 
 CREATE VIEW work AS
