@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bash, expect, Hold, ok, Program, REPOSITORY, type Server, test, type User } from "../harness/index.ts";
+import { bash, expect, Hold, ok, Program, REPOSITORY, type Server, test, times, type User } from "../harness/index.ts";
 import { createProject } from "./projects.ts";
 import { serviceUser } from "./sharing.ts";
 
@@ -76,4 +76,14 @@ test("the example CI job survives a lost answer, is approved by a person, and en
     expect(late).toMatchObject({ code: 1, stderr: expect.stringContaining("did not finish in time") });
     expect((await instancesOf(ci))[0]).toMatchObject({ name: "ci-42", status: "stopped" });
   });
+});
+
+test("a retry that comes while the first try is checking out its branch gets the same instance", async ({ user }) => {
+  const json = { session_type: "bare", project_id: (await createProject(user, "app")).id, branch: "ci/7" };
+  const answers = await times(4, () =>
+    user.send("POST", "/api/instances", { json, headers: { "idempotency-key": "7" } }),
+  );
+  const instances = await instancesOf(user);
+  expect(instances).toHaveLength(1);
+  expect(answers.map(({ json }) => json.id ?? json.detail)).toEqual(answers.map(() => instances[0]?.id));
 });

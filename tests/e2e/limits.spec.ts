@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { bash, byId, expect, expectProblem, Hold, ok, statusesOf, test, times, type User } from "../harness/index.ts";
+import { sql } from "../harness/postgres.ts";
 import { PushDevice } from "../harness/receiver.ts";
 import { TOKENS } from "../model/wire.ts";
 import { CLAUDE, pidsOf, runTurn } from "./claude.ts";
@@ -48,6 +49,33 @@ test("racing starts stay within the limit on instances, and a user's own beats t
   for (const [field, value] of Object.entries({ memory_mb: 1, idle_stop_seconds: 0, monthly_spend_usd: -1 })) {
     expectProblem(await admin.send("PUT", "/api/team/limits", { json: { [field]: value } }), 422, new RegExp(field));
   }
+});
+
+test("a restart that the limit refuses leaves the instance as it was", async ({ server, user }) => {
+  const [first, second] = await Promise.all([user.startInstance(SHELL), user.startInstance(SHELL)]);
+  await limit(await server.admin(), user, { instances: 1 });
+  for (const action of ["restart", "recreate"]) {
+    expectProblem(await user.send("POST", `/api/instances/${first.id}/${action}`), 409, /limit_reached/);
+    expect(await user.instance(first.id), action).toMatchObject({ status: "running", path: first.path });
+  }
+  await user.act(first.id, "stop");
+  await user.act(second.id, "restart");
+});
+
+test("work is counted when the report of the rest after it was overtaken", async ({ server, user, model }) => {
+  const hold = new Hold();
+  const { id } = await user.createInstance({ ...CLAUDE, prompt: model.script([{ hold }]).prompt });
+  await hold.reached;
+  await user.waitForInstance(id, { state: "working" });
+  // The server last heard of a stretch that began an hour ago. The next report names a newer one.
+  const earlier = "now() - interval '1 hour'";
+  sql(server, `UPDATE instances SET state_since = ${earlier}, created_at = ${earlier} WHERE id = '${id}'`);
+  await user.prompt(id, model.script([{ text: "Finished." }]).prompt);
+  await expect
+    .poll(async () => Date.now() - Date.parse((await user.instance(id)).state_since))
+    .toBeLessThan(30 * 60_000);
+  expect((await quotaOf(user)).monthly_work_seconds).toBeGreaterThan(30 * 60);
+  hold.release();
 });
 
 test("a time cap interrupts an agent, which cannot go on until the cap is raised", async ({ server, user, model }) => {

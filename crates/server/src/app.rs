@@ -37,6 +37,7 @@ pub struct Shared {
     pub sign_in_limits: SignInLimits,
     pub policies: Policies,
     pub runners: Runners,
+    pub launches: crate::store::idempotency::UnderWay,
     /// Cancelled when the server begins to stop, so that sockets close cleanly.
     pub stopping: CancellationToken,
 }

@@ -95,8 +95,9 @@ async fn launch(
     Wanted { name, choices, prompt, login }: Wanted<'_>,
     site: impl Future<Output = Result<Site>>,
 ) -> Result<Driven> {
+    let _turn = app.launches.turn(attempt.as_ref()).await;
     // Creating checks this again. Here it saves making a worktree in vain.
-    let room = store::limits::check_room(&mut *app.db().acquire().await?, by).await;
+    let room = store::limits::check_room(&mut *app.db().acquire().await?, by, None).await;
     // A retry would find its own branch checked out, and its own instance in the last place.
     if let Some(earlier) = idempotency::peek(app.db(), attempt.as_ref()).await? {
         return by.clone().instance(app, earlier).await;
@@ -139,8 +140,13 @@ async fn launch(
 
 /// Starts the next run in the same directory, and in the same conversation where there is one.
 pub async fn restart(app: App, on: Driven) -> Result<Driven> {
-    limits::check_caps(&app, &on).await?;
-    let site = Site::of(&app, &on).await?;
+    next_run(app, on, None).await
+}
+
+async fn next_run(app: App, on: Driven, warning: Option<String>) -> Result<Driven> {
+    limits::check_next_run(&app, &on).await?;
+    let mut site = Site::of(&app, &on).await?;
+    site.warnings.extend(warning);
     // Prepared first, so that an agent that could not start again is left running.
     let run = Run::prepare(&app, on.by(), on.row().id, &on.row().choices(), &site, on.row().login).await?;
     let run = run.below(&app, &on, on.row().parent_id).await?;
@@ -151,7 +157,7 @@ pub async fn restart(app: App, on: Driven) -> Result<Driven> {
 
 /// Starts the next run in a new worktree and conversation. The old worktree stays, with its work on its branch.
 pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
-    limits::check_caps(&app, &on).await?;
+    limits::check_next_run(&app, &on).await?;
     let site = Site::fresh(&app, &on).await?;
     // Under a new id, since the scratch directory of the instance's own holds the old work.
     let Run { ready, prepared, .. } =
@@ -166,9 +172,9 @@ pub async fn recreate(app: App, on: Driven) -> Result<Driven> {
         return Err(error);
     }
     drop(ready);
-    projects::keep_work(&app, &on).await?;
+    let warning = projects::keep_work(&app, &on).await?;
     let on = on.reload(&app).await?;
-    restart(app, on).await
+    next_run(app, on, warning).await
 }
 
 pub async fn stop(app: App, on: OnInstance<StopInstances>) -> Result<OnInstance<StopInstances>> {
@@ -207,7 +213,7 @@ pub async fn interrupt(app: &App, on: &OnInstance<SteerInstances>) -> Result<OnI
 /// The owner finds in the audit log who else has prompted.
 pub async fn prompt(app: &App, on: &OnInstance<SteerInstances>, text: String) -> Result<PromptReceipt> {
     limits::check_caps(app, on).await?;
-    workers::check_prompt(app, on).await?;
+    let text = workers::check_prompt(app, on, text).await?;
     if !on.is_own() || on.by().confined_to().is_some() {
         instances::audit(on, "instance.prompted").record(app.db()).await?;
     }

@@ -87,6 +87,7 @@ impl Bound {
             login_tokens: LoginTokens::new(&keys)?,
             passwords: Default::default(),
             sign_in_limits: Default::default(),
+            launches: Default::default(),
             runners: Runners::new(machine.launcher, Dialer::new(dir, keys.clone())?),
             keys,
             stopping: Default::default(),

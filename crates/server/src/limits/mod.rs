@@ -25,6 +25,12 @@ pub async fn check_caps<R: Right>(app: &App, on: &OnInstance<R>) -> Result<()> {
     }
 }
 
+/// For before a run is ended or its conversation dropped, so that a refusal costs neither.
+pub async fn check_next_run<R: Right>(app: &App, on: &OnInstance<R>) -> Result<()> {
+    check_caps(app, on).await?;
+    limits::check_room(&mut *app.db().acquire().await?, on, Some(on.row().id)).await
+}
+
 /// Refuses a new agent to a user whose month is used up.
 pub async fn check_month(app: &App, owner: &impl Owner) -> Result<()> {
     check(app, owner, None).await

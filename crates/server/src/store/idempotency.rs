@@ -1,6 +1,12 @@
 //! `Idempotency-Key`: a retried call finds what its first try created.
 
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, Weak},
+};
+
 use sqlx::{PgConnection, PgPool};
+use tokio::sync::{Mutex as Turn, OwnedMutexGuard};
 use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
@@ -10,6 +16,29 @@ pub struct Attempt {
     pub caller: Uuid,
     pub key: String,
     pub fingerprint: Vec<u8>,
+}
+
+/// The tries that this replica is working on, for calls that work for long before their transaction.
+///
+/// A lock in Postgres would hold a connection for all that time. Tries on two replicas still create only once.
+#[derive(Default)]
+pub struct UnderWay(Mutex<HashMap<CallersKey, Weak<Turn<()>>>>);
+
+type CallersKey = (Uuid, String);
+
+impl UnderWay {
+    /// Waits until no other try with this key is under way.
+    pub async fn turn(&self, attempt: Option<&Attempt>) -> Option<OwnedMutexGuard<()>> {
+        let key = attempt.map(|attempt| (attempt.caller, attempt.key.clone()))?;
+        let turn = {
+            let mut turns = self.0.lock().expect("nothing panics while it holds the map");
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let turn = turns.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+            turns.insert(key, Arc::downgrade(&turn));
+            turn
+        };
+        Some(turn.lock_owned().await)
+    }
 }
 
 /// What an earlier try created, for a call that must know before it does its work. It binds nothing.

@@ -61,7 +61,7 @@ pub async fn create(
     if let Some(earlier) = earlier_id(&mut transaction, attempt, draft.id).await? {
         return Ok(Some(earlier));
     }
-    limits::check_room(&mut transaction, by).await?;
+    limits::check_room(&mut transaction, by, None).await?;
     workers::check_room(&mut transaction, by).await?;
     sqlx::query!(
         "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, path, capabilities, token_hash,
@@ -103,7 +103,7 @@ pub async fn begin_next_run(
     token: &str,
 ) -> Result<()> {
     let mut transaction = db.begin().await?;
-    limits::check_room(&mut transaction, on).await?;
+    limits::check_room(&mut transaction, on, Some(on.row().id)).await?;
     let update = sqlx::query!(
         "UPDATE instances SET run = run + 1, revision = 0, status = 'starting', status_message = NULL, state = 'unknown',
                               state_since = now(), gate = 'none', warnings = '{}', exit_code = NULL,

@@ -81,8 +81,8 @@ async fn quotas_of(db: &PgPool, only: Option<Uuid>, window: &Window<Uuid>) -> Re
     ))
 }
 
-/// Refuses to make one more instance live. Within a transaction the answer holds until its end.
-pub async fn check_room(connection: &mut PgConnection, owner: &impl Owner) -> Result<()> {
+/// Refuses to make one more instance live, or to start one `again`. Within a transaction the answer holds until its end.
+pub async fn check_room(connection: &mut PgConnection, owner: &impl Owner, again: Option<Uuid>) -> Result<()> {
     let Some(most) = of(&mut *connection, owner).await?.instances else {
         return Ok(());
     };
@@ -90,8 +90,10 @@ pub async fn check_room(connection: &mut PgConnection, owner: &impl Owner) -> Re
         .fetch_one(&mut *connection)
         .await?;
     let live = sqlx::query_scalar!(
-        r#"SELECT count(*) AS "count!" FROM instances WHERE owner_id = $1 AND live AND location = 'hosted'"#,
-        owner.owner_id()
+        r#"SELECT count(*) AS "count!" FROM instances
+           WHERE owner_id = $1 AND live AND location = 'hosted' AND id IS DISTINCT FROM $2"#,
+        owner.owner_id(),
+        again,
     );
     if live.fetch_one(connection).await? >= most.into() {
         let detail = format!("The limit on your live instances is {most}. Stop one, or ask an admin to raise it.");
