@@ -180,6 +180,23 @@ test("run: Ctrl-Z gives the shell back, and `fg` the agent @long", async ({ lapt
   expect((await user.waitForTurn(id, 1)).last_turn?.message).toBe("Back again.");
 });
 
+for (const trusted of [false, true]) {
+  test(`run: the directory's own settings ${trusted ? "load with" : "wait for"} --trust @long`, async ({
+    laptop,
+    user,
+    model,
+  }) => {
+    const desk = await Desk.prepare(laptop, user, model);
+    desk.write("app/.codex/config.toml", 'developer_instructions = "From the directory."\n');
+    const play = model.script([bash("touch asked.txt")]);
+    const pty = laptop.open(["run", "-a", "codex", ...(trusted ? ["--trust"] : [])]);
+    const { id } = await desk.instance();
+    await typePrompt(pty, play.prompt, () => play.requests.length > 0);
+    expect((await user.pendingRequest(id)).details.command).toBe("touch asked.txt");
+    expect(JSON.stringify(play.requests).includes("From the directory.")).toBe(trusted);
+  });
+}
+
 test("run: what cannot work is refused in one line", async ({ laptop, user, model }) => {
   await laptop.refuses(["run", "-a", "clod"], /one of: claude/);
   await Desk.prepare(laptop, user, model);
@@ -187,6 +204,17 @@ test("run: what cannot work is refused in one line", async ({ laptop, user, mode
   await laptop.refuses(["run", "-a", "bare"], /no gate/);
   await laptop.refuses(["run", "--", "a", "--", "b"], /second `--`/);
   await laptop.refuses(["run"], /needs a terminal/);
+  const steering = {
+    claude: "CLAUDE_CODE_SIMPLE",
+    codex: "CODEX_HOME",
+    opencode: "OPENCODE_PURE",
+    gemini: "SHELLOPTS",
+  };
+  for (const [agent, name] of Object.entries(steering)) {
+    laptop.env[name] = "1";
+    await laptop.refuses(["run", "-a", agent], new RegExp(`env -u ${name} `));
+    delete laptop.env[name];
+  }
   await user.shell({ name: "taken" });
   expect(await laptop.run(["run", "-s", "taken"], 1)).toMatch(/^agentwire: .*name.*$/);
   expect(await laptop.run(["run", "--", "--no-such-flag"], 1)).toContain("unknown option");

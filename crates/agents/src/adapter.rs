@@ -53,6 +53,11 @@ pub trait Adapter: Sync {
         false
     }
 
+    /// Whether this variable, in a person's own terminal, would get around the gate whatever the plan sets.
+    fn undoes_gate(&self, _variable: &str) -> bool {
+        false
+    }
+
     /// Whether its gate is only whole with [`SpawnPlan::mounts`].
     fn gate_needs_mounts(&self) -> bool {
         true

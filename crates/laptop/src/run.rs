@@ -19,7 +19,7 @@ use agentwire_protocol::{
 use agentwire_pty::Terminal;
 use agentwire_recipe::{AgentConfig, Consent, Inputs, chosen_agent, find_agent, yaml};
 use agentwire_runner::Local;
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use futures_util::{SinkExt, StreamExt};
 use nix::sys::signal::{Signal, raise};
@@ -67,6 +67,11 @@ impl Run {
             !self.args.iter().any(|arg| arg == "--"),
             "a second `--` would hide the gate's own flags from the agent"
         );
+        if let Some(name) =
+            session::environment().into_keys().find(|name| agent.undoes_gate(name) && variable(name).is_some())
+        {
+            bail!("{name} could take the agent past its gate; start it with `env -u {name} agentwire run`");
+        }
         desk::require_terminal()?;
         let (size, directory) = (desk::size(), Directory::make(std::process::id())?);
         let (news, news_for_desk) = mpsc::unbounded_channel();

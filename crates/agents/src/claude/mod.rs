@@ -85,6 +85,10 @@ impl Adapter for Claude {
         name == HOME_VARIABLE || HOOK_VARIABLES.contains(&name) || plan::ENV.iter().any(|(ours, _)| *ours == name)
     }
 
+    fn undoes_gate(&self, variable: &str) -> bool {
+        HOOK_VARIABLES.contains(&variable)
+    }
+
     fn probes(&self) -> Option<&'static Probes> {
         Some(&Probes {
             env: &[],

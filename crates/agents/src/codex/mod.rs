@@ -94,6 +94,10 @@ impl Adapter for Codex {
         RESERVED_VARIABLES.contains(&name) || shell::STEERING_VARIABLES.contains(&name)
     }
 
+    fn undoes_gate(&self, variable: &str) -> bool {
+        self.reserves_variable(variable) && variable != shell::NESTED.0
+    }
+
     fn probes(&self) -> Option<&'static Probes> {
         Some(&Probes {
             env: &[],

@@ -96,6 +96,10 @@ impl Adapter for Gemini {
             || shell::STEERING_VARIABLES.contains(&name)
     }
 
+    fn undoes_gate(&self, variable: &str) -> bool {
+        shell::STEERING_VARIABLES.contains(&variable) && variable != shell::NESTED.0
+    }
+
     fn probes(&self) -> Option<&'static Probes> {
         Some(&Probes {
             env: &plan::ENV,

@@ -92,6 +92,10 @@ impl Adapter for OpenCode {
         RESERVED_VARIABLES.contains(&name)
     }
 
+    fn undoes_gate(&self, variable: &str) -> bool {
+        matches!(variable, "OPENCODE_PERMISSION" | "OPENCODE_PURE" | "OPENCODE_TEST_MANAGED_CONFIG_DIR")
+    }
+
     fn probes(&self) -> Option<&'static Probes> {
         Some(&Probes {
             env: &[],
