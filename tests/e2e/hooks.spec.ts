@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, renameSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { bash, byId, expect, Hold, ok, until } from "../harness/index.ts";
 import { test } from "./cli.ts";
@@ -45,6 +45,22 @@ test("hooks: uninstall leaves the settings as they were", async ({ laptop, user,
     expect(desk.read(SETTINGS)).toBe(broken);
   }
   await laptop.refuses(["hooks", "install", "-a", "codex"], /agentwire run -a codex/);
+});
+
+test("hooks: uninstall knows each settings file apart, and leaves no link dangling", async ({ cli, user, model }) => {
+  const desk = await Desk.prepare(cli, user, model);
+  const hooks = (verb: string, directory: string) => {
+    cli.env.CLAUDE_CONFIG_DIR = join(cli.home, directory);
+    return cli.json(["hooks", verb]);
+  };
+  desk.write("work/settings.json", OWN);
+  await hooks("install", "work");
+  await hooks("install", ".claude");
+  renameSync(join(cli.home, SETTINGS), join(cli.home, "dotfile.json"));
+  symlinkSync("../dotfile.json", join(cli.home, SETTINGS));
+  await hooks("uninstall", ".claude");
+  await hooks("uninstall", "work");
+  expect([desk.read("work/settings.json"), desk.read(SETTINGS)]).toEqual([OWN, "{}\n"]);
 });
 
 test("hooks: a plain claude is approved from the API and in its own dialog", async ({ laptop, user, model }) => {

@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use super::MARKER;
 use crate::session::{environment, home, own_path};
 
+/// Within what file systems take.
+const MAX_UNDO_NAME_BYTES: usize = 200;
+
 pub struct Settings {
     standing: &'static Standing,
     pub path: PathBuf,
@@ -36,7 +39,11 @@ impl Settings {
             Some(text) => serde_json::from_str(text)
                 .with_context(|| format!("{} is not JSON, and was left as it is", path.display()))?,
         };
-        Ok(Self { standing, path, text, value, undo_file: own_path(&format!("{agent_type}-settings.undo"))? })
+        // A person may have several, as for work and for home.
+        let which = path.to_string_lossy().replace('/', "%");
+        let which = &which[which.ceil_char_boundary(which.len().saturating_sub(MAX_UNDO_NAME_BYTES))..];
+        let undo_file = own_path(&format!("undo/{agent_type}{which}"))?;
+        Ok(Self { standing, path, text, value, undo_file })
     }
 
     pub fn has_hooks(&self) -> bool {
@@ -93,7 +100,12 @@ impl Settings {
                 None if self.path.is_symlink() => return Err(io::Error::other("it is a link that leads nowhere")),
                 real => real.unwrap_or_else(|| self.path.clone()),
             };
-            let Some(text) = text else { return fs::remove_file(real) };
+            let text = match text {
+                // The file that we made has been moved since, and the link must not be left leading nowhere.
+                None if self.path.is_symlink() => "{}\n",
+                None => return fs::remove_file(real),
+                Some(text) => text,
+            };
             let permissions = if_present(fs::metadata(&real))?.map(|file| file.permissions());
             real.parent().map(fs::create_dir_all).transpose()?;
             replace_file(&real, text.as_bytes())?;
