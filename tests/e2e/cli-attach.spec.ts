@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { BINARY, expect, ok, type User, until } from "../harness/index.ts";
 import type { Pty } from "../harness/pty.ts";
 import { type Laptop, PREFIX, test } from "./cli.ts";
@@ -105,6 +107,27 @@ test("a suspended attach gives the terminal back until it goes on", async ({ cli
     return !pty.hasFirstSettings;
   });
   await expectTyping(pty);
+});
+
+test("started in the background, attach gives back the shell's settings and not its editor's", async ({
+  cli,
+  user,
+}) => {
+  await user.shell({ name: "work" });
+  const pty = cli.openProgram(["bash", "--norc", "-i"]);
+  // The job starts only once the line editor has the terminal again.
+  await pty.answer(
+    "bash-",
+    `set -b; stty -g > found; (until [ -e go ]; do sleep 0.05; done; ${BINARY} attach -s work; stty -g > left) &`,
+  );
+  await pty.shows(/\[1\] \d+\nbash-/);
+  writeFileSync(join(cli.cwd, "go"), "");
+  await pty.answer("Stopped", "fg; exit");
+  await pty.shows("Ctrl-] d detaches");
+  pty.type(`${PREFIX}d`);
+  await pty.ended();
+  const settings = readFileSync(join(cli.cwd, "left"), "utf8");
+  expect(settings).toBe(readFileSync(join(cli.cwd, "found"), "utf8"));
 });
 
 test("a request is answered in place, and no key for the program answers it", async ({ laptop, user }) => {

@@ -7,7 +7,7 @@ use std::{
 
 use agentwire_protocol::terminal::Size;
 use anyhow::{Context, ensure};
-use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
+use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcdrain, tcgetattr, tcsetattr};
 use tokio::sync::mpsc;
 
 use super::screen;
@@ -33,6 +33,8 @@ pub struct RawMode {
 
 impl RawMode {
     pub fn enter() -> anyhow::Result<Self> {
+        // This stops a background job until `fg`. Before that, the settings are those of the shell's line editor.
+        tcdrain(io::stdin()).ok();
         let before = tcgetattr(io::stdin()).context("cannot read the terminal's settings")?;
         let mut raw = before.clone();
         cfmakeraw(&mut raw);
