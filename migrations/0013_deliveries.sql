@@ -141,6 +141,8 @@ BEGIN
                                       'state_since', NEW.state_since, 'exit_code', NEW.exit_code,
                                       'last_turn', NEW.last_turn));
     IF NEW.status = 'error' AND OLD.status <> 'error' OR NEW.state = 'waiting_input' AND OLD.state <> 'waiting_input'
+        OR NEW.state = 'pending_approval' AND OLD.state <> 'pending_approval'
+            AND NOT EXISTS (SELECT FROM permission_requests WHERE instance_id = NEW.id AND status = 'pending')
         OR NEW.last_turn IS NOT NULL AND NEW.last_turn::text IS DISTINCT FROM OLD.last_turn::text THEN
         -- The delay lets the reports of one moment, and a question's own request, arrive as one buzz.
         PERFORM enqueue(ARRAY[NEW.owner_id], false, 'instance.updated', NEW.id, delay => '1 second');

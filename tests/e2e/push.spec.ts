@@ -1,6 +1,7 @@
 import { ADMIN, byId, expect, expectProblem, ok, test, until } from "../harness/index.ts";
 import { PushDevice, Receiver, vapidOf } from "../harness/receiver.ts";
 import { notificationsOf, prefer, sendTest, TEST_MESSAGE } from "./deliveries.ts";
+import { External } from "./external.ts";
 import { addRule, askToRun, auditOf, removeRule, starting } from "./rules.ts";
 import { serviceUser, share } from "./sharing.ts";
 
@@ -29,6 +30,15 @@ test("a request arrives encrypted for the device and signed by the server, and n
 
   await sendTest(other, strangers.id);
   expect(await strangers.message()).toMatchObject(TEST_MESSAGE);
+});
+
+test("an agent's own permission prompt buzzes, and a laptop's request is marked", async ({ server, user }) => {
+  const phone = await PushDevice.of(user);
+  const laptop = await External.register(server, user, { name: "laptop" });
+  await laptop.report({ state: "pending_approval" });
+  expect(await phone.message()).toMatchObject({ title: "laptop asks for permission in its terminal" });
+  await laptop.pending("git push");
+  expect(await phone.message()).toMatchObject({ title: "laptop (self-reported) wants to run a command" });
 });
 
 test("there are no buttons unless all of it shows, and preferences hold back the rest", async ({ user }) => {

@@ -73,7 +73,8 @@ impl Note {
         };
         let asker = request.instance_name.as_deref().unwrap_or("An integration");
         let whose = if request.is_own { String::new() } else { format!(" ({})", request.owner_name) };
-        let title = format!("{asker}{whose} {wish}");
+        let mark = if request.self_reported { " (self-reported)" } else { "" };
+        let title = format!("{asker}{whose}{mark} {wish}");
         let mut note =
             Self::new(Some(occasion), &title, body.unwrap_or("Tap to see it."), format!("/approvals/{}", request.id));
 
@@ -167,6 +168,7 @@ mod tests {
             details_bytes: 0,
             is_masked: false,
             runs_elsewhere: false,
+            self_reported: false,
             expires_at: Utc::now(),
         }
     }

@@ -30,6 +30,7 @@ pub struct RequestNews {
     pub is_masked: bool,
     /// Not in the instance's own directory.
     pub runs_elsewhere: bool,
+    pub self_reported: bool,
     pub expires_at: Timestamp,
 }
 
@@ -42,7 +43,8 @@ pub async fn request(db: &PgPool, to: Recipient, id: Uuid, max_details_bytes: i3
                   coalesce(masked_operation, operation) AS "operation!",
                   CASE WHEN details_bytes <= $3 THEN coalesce(masked_details, details) END AS "details: _", details_bytes,
                   masked_details IS NOT NULL OR coalesce(masked_operation <> operation, false) AS "is_masked!",
-                  coalesce(cwd <> instance.path, false) AS "runs_elsewhere!", expires_at
+                  coalesce(cwd <> instance.path, false) AS "runs_elsewhere!",
+                  coalesce(instance.location = 'external', false) AS "self_reported!", expires_at
            FROM permission_requests request JOIN users ON users.id = request.owner_id
            LEFT JOIN instances instance ON instance.id = instance_id
            WHERE request.id = $2 AND $1 IN (SELECT request_approvers($2))"#,
