@@ -102,6 +102,12 @@ test("@long a certificate comes over plain HTTP, which serves nothing else", asy
   expect((await plain.send("GET", "/.well-known/acme-challenge/unknown")).status).toBe(404);
 });
 
+test("@long a certificate that is due on arrival is not ordered again at once", async ({ site }) => {
+  await site.pebble.start(1);
+  const server = await site.create({}).start();
+  await untilText(() => server.log, /ask again in 10 s: .*clock/);
+});
+
 test("@long a failure names its cause, the server serves on, and it asks again", async ({ site }) => {
   await site.pebble.start(DAYS_90);
   const server = await site.create({}, 9443).start();

@@ -12,7 +12,7 @@ use std::{
 };
 
 use agentwire_protocol::api::{AcmeStatus, Timestamp};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum_server::tls_rustls::RustlsConfig;
 use chrono::Utc;
 use rustls::{
@@ -36,7 +36,7 @@ use crate::{
 const RETRY_SECONDS: [u64; 5] = [10, 60, 360, 2160, 3600];
 /// Timers stand still while a machine sleeps, so the calendar is consulted this often.
 const LONGEST_NAP: Duration = Duration::from_secs(600);
-/// However short a certificate's life, or wrong a clock, the authority is not asked in a loop.
+/// Between two orders, however short a certificate's life.
 const SHORTEST_NAP: Duration = Duration::from_secs(1);
 
 /// What has to be opened while the server is still root.
@@ -138,7 +138,10 @@ impl Certifier {
             tracing::warn!("tls.acme: cannot save the certificate: {error:#}");
         }
         tracing::info!("tls.acme: got a certificate that lasts until {}", certificate.expires_at);
+        let is_fresh = certificate.renew_at > Utc::now();
         *self.progress() = Progress { certificate: Some(certificate), failure: None };
+        // As a failure, it is asked for again only after a pause that grows.
+        ensure!(is_fresh, "the new certificate is due for renewal already; is this machine's clock right?");
         Ok(())
     }
 
