@@ -36,6 +36,18 @@ test("the key bar sends real keys, and a long press selects", async ({ user, vis
   expect(await phone.evaluate(() => navigator.clipboard.readText())).toBe("tw2o three");
 });
 
+test("the Enter that ends an input method's word sends nothing", async ({ user, visit }) => {
+  const { id } = await user.startInstance({ session_type: "bare" });
+  const page = await visit(user, `/instances/${id}`);
+  const box = page.getByRole("textbox", { name: "Prompt" });
+  await box.fill("echo 日本");
+  // As in Chrome, and as in Safari.
+  for (const sign of [{ isComposing: true }, { keyCode: 229 }])
+    await box.dispatchEvent("keydown", { key: "Enter", ...sign });
+  await box.pressSequentially("語$((1))\n");
+  await user.waitForOutput(id, "日本語1");
+});
+
 test("the keyboard never resizes the program, and turning the phone does", async ({ user, visit }) => {
   const { id } = await user.startInstance({ session_type: "bare" });
   const phone = await visit(user, `/instances/${id}`, PHONE);

@@ -14,6 +14,9 @@ import type { Heard } from "../voice/dictation";
 import { PushToTalk } from "../voice/PushToTalk";
 import { isLive } from "./condition";
 
+/** Safari ends a composition before it reports the Enter that ended it, which then has only this code to show. */
+const TAKEN_BY_INPUT_METHOD = 229;
+
 /** Taking the focus would put a phone's keyboard away, and move the button from under the finger. */
 const keepKeyboard = (event: MouseEvent) => event.preventDefault();
 
@@ -50,7 +53,8 @@ export function PromptBox({ instance }: { instance: Instance }) {
 
   // A phone has no Shift-Enter, so there Enter makes a new line.
   const sendOnEnter = (event: KeyboardEvent) => {
-    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing || hasTouchScreen()) return;
+    if (event.key !== "Enter" || event.shiftKey || hasTouchScreen()) return;
+    if (event.nativeEvent.isComposing || event.keyCode === TAKEN_BY_INPUT_METHOD) return;
     event.preventDefault();
     submit();
   };
