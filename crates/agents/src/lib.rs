@@ -40,6 +40,7 @@ pub use hooks::*;
 pub use login::LoginTerminal;
 pub use plan::*;
 pub use probe::*;
+pub use prompt::without_attachments;
 pub use standing::{Relay, Standing};
 pub use tracker::{LastWords, PromptRefused, Tracker};
 pub use transcript::*;

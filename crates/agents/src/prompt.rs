@@ -17,6 +17,18 @@ pub fn as_text(prompt: &str) -> String {
     prompt.replace("\r\n", "\n").chars().map(harmless).collect()
 }
 
+/// For words that are not a person's own. An agent reads the file of an `@path` with no tool call, so past the gate.
+pub fn without_attachments(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character == '@' && !escaped.ends_with(|before: char| before.is_ascii_alphanumeric() || before == '\\') {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
 /// A bracketed paste, then Enter. `text` must come from [`as_text`], or it could end the paste early.
 pub fn paste_and_enter(text: &str) -> String {
     format!("\x1b[200~{text}\x1b[201~\r")

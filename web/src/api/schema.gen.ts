@@ -2622,6 +2622,18 @@ export interface components {
             /** @enum {string} */
             type: "heartbeat";
         };
+        /** @description As of the moment when the call was made. */
+        FileChange: {
+            /** @enum {string} */
+            kind: "creates";
+        } | {
+            diff: string;
+            /** @enum {string} */
+            kind: "edits";
+        } | {
+            /** @enum {string} */
+            kind: "replaces";
+        };
         /** @enum {string} */
         FileStatus: "added" | "modified" | "deleted" | "renamed";
         Finding: {
@@ -3318,6 +3330,7 @@ export interface components {
                 };
                 /** Format: date-time */
                 expires_at: string;
+                file_change: components["schemas"]["FileChange"] | null;
                 /** @description True only when `status` is `granted`. */
                 granted: boolean;
                 /** Format: uuid */
@@ -3599,6 +3612,7 @@ export interface components {
             };
             /** Format: date-time */
             expires_at: string;
+            file_change: components["schemas"]["FileChange"] | null;
             /** @description True only when `status` is `granted`. */
             granted: boolean;
             /** Format: uuid */
