@@ -105,7 +105,7 @@ test("approve and deny take a token that may, or the password", async ({ cli, us
   await cli.refuses(["approve", first.id], /takes your password.*\/approvals\//, user.password);
 
   const pty = cli.open(["approve", first.id.slice(-8), "--remember", "instance"]);
-  await pty.answer("Password of", user.password);
+  await pty.answer(/command:\n│ git push --force\nPassword of/, user.password);
   expect([await pty.ended(), pty.text]).toEqual([0, expect.stringMatching(/Allowed: Bash git push --force$/)]);
   expect([(await held).code, (await cli.pipe(send)).code], "it is sent, and remembered").toEqual([0, 0]);
   expect((await ok(user.api.GET("/api/me/logins"))).items, "no login is left behind").toHaveLength(1);

@@ -64,6 +64,11 @@ impl Approvals {
 }
 
 fn in_full(request: &PermissionRequest) -> String {
+    let offer = request.offers.first().map(|offer| (Tone::Faint, visible(&format!("--remember: {}", offer.sentence))));
+    lines_of(request).into_iter().chain(offer).map(|(tone, line)| paint(tone, &line)).collect::<Vec<_>>().join("\n")
+}
+
+fn lines_of(request: &PermissionRequest) -> Vec<(Tone, String)> {
     let who = request.instance_name.as_deref().unwrap_or(&request.owner.name);
     let mut lines = vec![(Tone::Strong, visible(&format!("{who} asks: {} ({})", request.operation, request.status)))];
     match &Question::all_of(request)[..] {
@@ -71,8 +76,6 @@ fn in_full(request: &PermissionRequest) -> String {
         questions => lines.extend(questions.iter().flat_map(Question::describe)),
     }
     lines
-        .extend(request.offers.first().map(|offer| (Tone::Faint, visible(&format!("--remember: {}", offer.sentence)))));
-    lines.iter().map(|(tone, line)| paint(*tone, line)).collect::<Vec<_>>().join("\n")
 }
 
 /// Allow a request. Unless your token can approve, your password is asked for
@@ -144,7 +147,7 @@ async fn decide(client: &Client, request: &PermissionRequest, decision: &Decisio
             client.server(),
             request.id
         );
-        print::note(&summary(request));
+        lines_of(request).iter().for_each(|(_, line)| print::note(line));
         let login = Login::again(client).await?;
         let settled = login.client.post(&path, decision).await;
         login.end().await;

@@ -40,7 +40,8 @@ pub struct Card {
     /// Wrapped for this many columns.
     body: (u16, Vec<(Tone, String)>),
     top: usize,
-    has_shown_end: bool,
+    /// How many rows from the first have all been on the screen.
+    seen: usize,
 }
 
 impl Card {
@@ -55,7 +56,7 @@ impl Card {
             complaint: None,
             body: (0, Vec::new()),
             top: 0,
-            has_shown_end: false,
+            seen: 0,
         }
     }
 
@@ -108,8 +109,9 @@ impl Card {
         self.complaint = Some(match (word.to_lowercase().as_str(), reason) {
             ("n" | "no", reason) => return Some(Decision { reason: reason.map(Into::into), ..decision(Choice::Deny) }),
             // Blank lines could push the harmful part of a command out of sight.
-            ("y" | "yes", None) if self.request.operation == "Bash" && !self.has_shown_end => {
-                "Read the command to its end first: press End or PgDn."
+            ("y" | "yes", None) if self.request.operation == "Bash" && self.seen < self.body.1.len() => {
+                self.top = self.seen;
+                "Read all of the command first: it goes on here. PgDn shows more."
             }
             ("y" | "yes", None) => return Some(decision(Choice::Allow)),
             _ => "That was no answer. Type y or n, then Enter.",
@@ -124,11 +126,14 @@ impl Card {
             let lines = self.question().map_or_else(|| describe(&self.request), Question::describe);
             let rows = |(tone, line): (Tone, String)| wrap(&line, columns).into_iter().map(move |row| (tone, row));
             self.body = (size.cols, lines.into_iter().flat_map(rows).collect());
+            self.seen = 0;
         }
         let (body, page) = (&self.body.1, page(size));
         self.top = self.top.min(body.len().saturating_sub(page));
         let below = body.len().saturating_sub(self.top + page);
-        self.has_shown_end |= below == 0;
+        if self.top <= self.seen {
+            self.seen = self.seen.max(body.len() - below);
+        }
 
         let who = self.request.instance_name.as_deref().unwrap_or(&self.request.owner.name);
         let mut rows = vec![bar(&visible(&format!("{who} asks: {}", self.request.operation)), size)];

@@ -105,16 +105,29 @@ fn an_answer_is_typed_at_a_card_that_has_been_drawn() {
 }
 
 #[test]
-fn a_command_is_allowed_only_once_its_end_has_been_shown() {
+fn a_command_is_allowed_only_once_all_of_it_has_been_shown() {
     let mut bench = Bench::new(SIZE);
-    bench.ask("Bash", json!({"command": format!("ls{}rm -rf src", "\n".repeat(40))}));
+    bench.ask("Bash", json!({"command": format!("ls{0}rm -rf src{0}ls", "\n".repeat(30))}));
     bench.press(OPEN);
-    bench.press(b"y\r");
-    assert!(bench.answers.is_empty() && bench.shows("36 more lines below"));
+    assert!(bench.shows("56 more lines below"));
     bench.press(b"\x1b[F");
-    assert!(bench.shows("rm -rf src"));
     bench.press(b"y\r");
-    assert_eq!(bench.answers[0].decision, Choice::Allow);
+    let mut has_shown_harm = false;
+    while bench.shows("more lines below") {
+        assert!(bench.answers.is_empty());
+        has_shown_harm |= bench.shows("rm -rf src");
+        bench.press(b"\x1b[6~");
+    }
+    bench.press(b"y\r");
+    assert_eq!((bench.answers[0].decision, has_shown_harm), (Choice::Allow, true));
+}
+
+#[test]
+fn a_card_shows_all_of_an_operation_that_its_title_cuts() {
+    let mut bench = Bench::new(SIZE);
+    bench.ask(&format!("{}to production", "deploy ".repeat(12)), json!({}));
+    bench.press(OPEN);
+    assert!(bench.shows("to production"));
 }
 
 #[test]

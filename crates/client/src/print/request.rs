@@ -13,6 +13,8 @@ use super::{Tone, visible};
 const MAIN_DETAILS: [&str; 7] = ["command", "file_path", "url", "pattern", "query", "name", "description"];
 /// Wider than any terminal.
 const MAX_SUMMARY_CHARS: usize = 600;
+/// A longer operation may be cut where it is a title, so it is repeated.
+const MAX_TITLE_BYTES: usize = 20;
 
 pub fn summary(request: &PermissionRequest) -> String {
     summarize(&request.operation, |key| request.details.get(key))
@@ -21,7 +23,8 @@ pub fn summary(request: &PermissionRequest) -> String {
 pub fn summarize<'a>(operation: &str, detail: impl Fn(&str) -> Option<&'a Value>) -> String {
     let question = || detail("questions")?[0]["question"].as_str();
     let main = MAIN_DETAILS.iter().find_map(|key| detail(key)?.as_str()).or_else(question).unwrap_or_default();
-    visible(format!("{operation} {}", main.chars().take(MAX_SUMMARY_CHARS).collect::<String>()).trim_end())
+    let more = if main.chars().nth(MAX_SUMMARY_CHARS).is_some() { "…" } else { "" };
+    visible(format!("{operation} {}{more}", main.chars().take(MAX_SUMMARY_CHARS).collect::<String>()).trim_end())
 }
 
 /// Every detail in full. Each line of the agent's text stands behind a mark, so that none can pass for ours.
@@ -34,6 +37,9 @@ pub fn describe(request: &PermissionRequest) -> Vec<(Tone, String)> {
         request.cwd.as_ref().map(|cwd| format!("In {cwd}")),
     ];
     let mut lines: Vec<_> = facts.into_iter().flatten().map(|fact| (Tone::Faint, visible(&fact))).collect();
+    if request.operation.len() > MAX_TITLE_BYTES {
+        lines.extend(quoted(&request.operation));
+    }
     let mut details: Vec<_> = request.details.iter().collect();
     details.sort_by_key(|(key, _)| MAIN_DETAILS.iter().position(|main| main == key).unwrap_or(usize::MAX));
     for (key, value) in details {
