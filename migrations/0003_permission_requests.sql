@@ -15,6 +15,9 @@ CREATE TABLE permission_requests (
     -- A person decides on the exact input. If it holds a secret, these replace it once the request is settled.
     masked_operation text,
     masked_details json,
+    -- What a Write would do to its file. It quotes that file, so it is kept only while the request is pending.
+    file_change json,
+    file_change_bytes integer NOT NULL DEFAULT 0,
     cwd text,
     status text NOT NULL,
     -- Why policy left it to a person, and what that person may do.
@@ -38,7 +41,7 @@ CREATE TABLE permission_requests (
 );
 CREATE INDEX permission_requests_owner ON permission_requests (owner_id, id);
 CREATE INDEX permission_requests_instance ON permission_requests (instance_id, id);
-CREATE INDEX permission_requests_pending ON permission_requests (owner_id, id) INCLUDE (details_bytes)
+CREATE INDEX permission_requests_pending ON permission_requests (owner_id, id) INCLUDE (details_bytes, file_change_bytes)
     WHERE status = 'pending';
 CREATE INDEX permission_requests_asked ON permission_requests (owner_id, id) WHERE asked_by_rule IS NOT NULL;
 CREATE INDEX permission_requests_deadline ON permission_requests (expires_at) WHERE status = 'pending';
@@ -69,6 +72,8 @@ BEGIN
     NEW.masked_operation := NULL;
     NEW.masked_details := NULL;
     NEW.offers := NULL;
+    NEW.file_change := NULL;
+    NEW.file_change_bytes := 0;
     RETURN NEW;
 END $$;
 CREATE TRIGGER settling BEFORE UPDATE ON permission_requests FOR EACH ROW EXECUTE FUNCTION settle_request();

@@ -43,12 +43,24 @@ test("dirty work survives stop, restart, a server crash, recreate and delete", a
   expect([fork.branch, work(fork), work(instance)]).toEqual(["work-fork", WORK, WORK]);
 
   const fresh = await act(user, instance.id, "recreate");
-  expect(fresh).toMatchObject({ id: instance.id, branch: "work-2" });
+  expect(fresh).toMatchObject({ id: instance.id, branch: "work-2", warnings: [] });
   expect([(await diffOf(user, fresh.id)).files, work(instance)]).toEqual([[], WORK]);
 
   await ok(user.api.DELETE("/api/instances/{id}", byId(fork.id)));
   const back = await user.shell({ project_id: project.id, worktree: fork.path });
   expect((await back.run("git status --short; git show work:new.txt")).output).toBe(" M a.txt\n?? new.txt\nnew\n");
+});
+
+test("a recreate says where the work is if git declines to commit it", async ({ user }) => {
+  const project = await projectWith(user, { "a.txt": "a\n" });
+  const shell = await user.shell({ project_id: project.id, branch: "work" });
+  const { instance } = shell;
+  expect((await shell.run("git checkout --detach && echo edited >>a.txt")).code).toBe(0);
+
+  const fresh = await act(user, instance.id, "recreate");
+  expect(fresh.warnings).toEqual([expect.stringContaining(`still in the old worktree, ${instance.path}.`)]);
+  expect(readFileSync(user.hostPath(instance, "a.txt"), "utf8")).toBe("a\nedited\n");
+  expect((await act(user, instance.id, "recreate")).warnings, "from a clean worktree").toEqual([]);
 });
 
 test("a worktree goes only when nothing runs there and nothing would be lost, or by force", async ({ user }) => {
@@ -82,7 +94,7 @@ test("a worktree goes only when nothing runs there and nothing would be lost, or
   expect((await remove(true)).status).toBe(204);
   await user.waitForInstance(instance.id, { status: "stopped", branch: null });
   expectProblem(await user.send("POST", `/api/instances/${instance.id}/restart`), 404, /recreate/);
-  expect((await act(user, instance.id, "recreate")).branch).toBe("busy");
+  expect(await act(user, instance.id, "recreate")).toMatchObject({ branch: "busy", warnings: [] });
 
   const events = await user.events();
   expect((await events.next("snapshot")).projects).toEqual([project]);

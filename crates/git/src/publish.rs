@@ -17,6 +17,9 @@ use crate::{
 const LFS_OBJECTS: &str = "lfs/objects";
 
 pub fn commit(session: &Session, path: &Path, message: &str, account: &GitIdentity) -> Result<Committed> {
+    if !path.try_exists()? {
+        return Err(Error::not_found(format!("The directory {} no longer exists.", path.display())));
+    }
     let repository = Repository::open(session, path)?;
     current_branch(&repository)?;
     if repository.lacks_its_filters {
@@ -31,7 +34,7 @@ pub fn commit(session: &Session, path: &Path, message: &str, account: &GitIdenti
     // `git commit` would find that out by a status, which runs git inside submodules.
     let is_unchanged = || repository.run(&["diff-index", "--cached", "--quiet", "HEAD", "--"]).is_ok();
     if changes.iter().all(Change::is_repository) || is_unchanged() {
-        return Err(Error::refused("There is nothing to commit."));
+        return Err(Error::refused(Committed::NOTHING));
     }
     profile::ensure_identity(session, account)?;
     let git = repository.git.clone().with_hooks_if_trusted();

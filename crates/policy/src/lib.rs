@@ -22,7 +22,7 @@ mod wildcard;
 use std::path::{Path, PathBuf};
 
 use agentwire_protocol::{
-    api::{Mode, Offer, Ruling},
+    api::{Effect, Mode, Offer, Ruling},
     surroundings::{Found, Reach, Surroundings},
     tool::{ToolCall, ToolLimits},
 };
@@ -56,6 +56,12 @@ pub fn damage_control(call: &ToolCall, worktree: &Path) -> Ruling {
     decide::by_damage_control(&Case::new(call, Some(worktree)))
 }
 
+/// Whether the file that a `Write` names could be read without asking, so that its card may show what it holds.
+pub fn may_show_target(write: &ToolCall, context: &Context<'_>, rules: &Rules<'_>) -> bool {
+    let read = ToolCall { operation: "Read".into(), ..write.clone() };
+    decide(&read, &Context { mode: Mode::Prompted, ..*context }, rules).decision == Effect::Allow
+}
+
 /// For a call that asks: rules that would each allow it from now on, the more useful one first.
 pub fn offers(call: &ToolCall, context: &Context<'_>, rules: &Rules<'_>) -> Vec<Offer> {
     offers::offers(&Case::new(call, context.worktree), context, rules)
@@ -71,7 +77,12 @@ pub fn imagined(command: &str) -> (ToolCall, &'static Path) {
         (lookup, Found { paths: vec![path], protected })
     };
     let answers = lookups(&call, ASSUMED_HOME.as_ref()).into_iter().map(answer).collect();
-    call.surroundings =
-        Some(Surroundings { home: ASSUMED_HOME.into(), answers, looked_for: Vec::new(), objection: None });
+    call.surroundings = Some(Surroundings {
+        home: ASSUMED_HOME.into(),
+        answers,
+        looked_for: Vec::new(),
+        objection: None,
+        target: None,
+    });
     (call, worktree)
 }

@@ -12,6 +12,22 @@ pub struct Surroundings {
     /// The globs of teams' and users' rules that searches were checked for, besides the built-in ones.
     pub looked_for: Vec<String>,
     pub objection: Option<Objection>,
+    /// For a `Write` of one whole file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+}
+
+/// The largest old or new text that is compared. Both fit in one request's body, however they are escaped.
+pub const MAX_COMPARED_BYTES: usize = 128 << 10;
+
+/// What is now at the path that a `Write` names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Absent,
+    Text(String),
+    /// Something that cannot or may not be shown.
+    Withheld,
 }
 
 /// One of the user's scripts has refused the call.

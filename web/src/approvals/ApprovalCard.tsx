@@ -8,7 +8,7 @@ import { formatCountdown } from "../lib/format";
 import { useLive } from "../live/store";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
-import { describeDetails, headline } from "./describe";
+import { describeRequest, headline } from "./describe";
 import { ExactText, Revealed, Sentence } from "./ExactText";
 import { Answered } from "./Questions";
 import { hasHidden } from "./text";
@@ -30,7 +30,7 @@ interface ApprovalCardProps {
 export function ApprovalCard({ request, lead, children }: ApprovalCardProps) {
   const titleId = useId();
   const { details, deceptive } = useMemo(() => {
-    const details = describeDetails(request.details, request.answerable);
+    const details = describeRequest(request);
     const texts = [request.operation, request.cwd ?? "", ...details.flatMap(({ label, text }) => [label, text])];
     return { details, deceptive: texts.some(hasHidden) };
   }, [request]);

@@ -47,6 +47,24 @@ const LONGEST_KEY = 40;
 
 const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
+function describeChange(change: NonNullable<PermissionRequest["file_change"]>): Detail {
+  const detail = { key: "file change", label: "Change" };
+  if (change.kind === "edits" && change.diff) return { ...detail, look: "diff", text: change.diff };
+  const text = {
+    creates: "The file is new.",
+    edits: "The file has this content already.",
+    replaces: "It replaces a file that cannot be shown.",
+  }[change.kind];
+  return { ...detail, look: "aside", text };
+}
+
+/** The input, and before a `Write`'s content what that would do to the file. */
+export function describeRequest({ details, answerable, file_change }: PermissionRequest): Detail[] {
+  return describeDetails(details, answerable).flatMap((detail) =>
+    file_change && detail.key === "content" ? [describeChange(file_change), detail] : [detail],
+  );
+}
+
 /** Every part of the input, since a decision binds all of it. Questions that can be answered are shown apart. */
 export function describeDetails(details: PermissionRequest["details"], answerable = false): Detail[] {
   const { old_string: before, new_string: after } = details;

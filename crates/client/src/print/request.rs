@@ -1,7 +1,7 @@
 //! A permission request in words. All that comes out of here is safe to print.
 
 use agentwire_protocol::{
-    api::{PermissionRequest, RequestSource},
+    api::{FileChange, PermissionRequest, RequestSource},
     tool::QuestionAnswer,
 };
 use serde::Deserialize;
@@ -43,10 +43,23 @@ pub fn describe(request: &PermissionRequest) -> Vec<(Tone, String)> {
     let mut details: Vec<_> = request.details.iter().collect();
     details.sort_by_key(|(key, _)| MAIN_DETAILS.iter().position(|main| main == key).unwrap_or(usize::MAX));
     for (key, value) in details {
+        if key == "content" {
+            lines.extend(request.file_change.iter().flat_map(describe_change));
+        }
         lines.push((Tone::Strong, format!("{}:", visible(key))));
         lines.extend(quoted(&value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned)));
     }
     lines
+}
+
+fn describe_change(change: &FileChange) -> Vec<(Tone, String)> {
+    let (title, diff) = match change {
+        FileChange::Creates => ("The file is new.", None),
+        FileChange::Replaces => ("It replaces a file that cannot be shown.", None),
+        FileChange::Edits { diff } if diff.is_empty() => ("The file has this content already.", None),
+        FileChange::Edits { diff } => ("Change to the file:", Some(diff.strip_suffix('\n').unwrap_or(diff))),
+    };
+    [(Tone::Strong, title.to_owned())].into_iter().chain(diff.into_iter().flat_map(quoted)).collect()
 }
 
 fn quoted(text: &str) -> impl Iterator<Item = (Tone, String)> {

@@ -97,6 +97,7 @@ impl Rules {
             self_reported: true,
             operation: ask.call.operation.clone(),
             details: ask.call.details.clone(),
+            file_change: None,
             cwd: ask.call.cwd.as_ref().map(|cwd| cwd.to_string_lossy().into()),
             asked: Some(Grounds { rule: ruling.rule.clone(), reason }),
             other_approver: ruling.other_approver,

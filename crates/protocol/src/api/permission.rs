@@ -32,6 +32,9 @@ pub struct PermissionRequest {
     /// The exact input that a decision binds. Once the request is settled, known secret values in it are masked.
     #[schema(value_type = HashMap<String, serde_json::Value>)]
     pub details: Details,
+    /// What a gate's `Write` would do to its file. Null once the request is settled, and in webhooks.
+    #[schema(required)]
+    pub file_change: Option<FileChange>,
     /// Where the agent would run the call.
     #[schema(required)]
     pub cwd: Option<String>,
@@ -62,6 +65,19 @@ pub struct PermissionRequest {
     pub expires_at: Timestamp,
     #[schema(required, value_type = Option<String>, format = DateTime)]
     pub settled_at: Option<Timestamp>,
+}
+
+/// As of the moment when the call was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum FileChange {
+    Creates,
+    /// `diff` has unified hunks with known secrets masked. It is empty if nothing changes.
+    Edits {
+        diff: String,
+    },
+    /// The file exists, and cannot be shown.
+    Replaces,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

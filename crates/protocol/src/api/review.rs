@@ -71,6 +71,11 @@ pub struct Committed {
     pub commit: String,
 }
 
+impl Committed {
+    /// The one refusal that leaves no work behind.
+    pub const NOTHING: &str = "There is nothing to commit.";
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Pushed {
     pub branch: String,

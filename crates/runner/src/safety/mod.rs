@@ -5,6 +5,7 @@ mod say;
 mod scripts;
 mod search;
 mod survey;
+mod target;
 
 use std::{
     fs, io,
@@ -67,6 +68,10 @@ impl Runner {
             runner.refresh_patterns();
             call.resolved_paths = named.and_then(|named| resolve_all(&root, &named));
             call.surroundings = Some(survey(&root, &call, &runner.home.path, &worktree, looked_for));
+            let target = target::of(&root, &call, &worktree);
+            if let Some(seen) = &mut call.surroundings {
+                seen.target = target;
+            }
             Ok((call, scripts::list(&runner.home.path)))
         })
         .await?;

@@ -38,7 +38,7 @@ pub fn survey(root: &Path, call: &ToolCall, home: &Path, worktree: &Path, looked
             answers.push((lookup, Found { paths, protected }));
         }
     }
-    Surroundings { home: home.to_owned(), answers, looked_for, objection: None }
+    Surroundings { home: home.to_owned(), answers, looked_for, objection: None, target: None }
 }
 
 /// `path` as the runner reaches it. It must be free of symlinks, which would be followed from the runner's own root.

@@ -1,6 +1,7 @@
 //! The life of a permission request, whether a gate or the API raised it.
 
 mod deciding;
+mod file_change;
 mod mask;
 mod patterns;
 mod policy;

@@ -10,7 +10,7 @@ use agentwire_protocol::{
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Policy, context, questions};
+use super::{Policy, context, file_change, questions};
 use crate::{
     app::App,
     authorize::Owner,
@@ -102,7 +102,8 @@ pub fn draft<'a>(policy: &Policy, raised: Raised<'a>) -> Draft<'a> {
             let mut offers = if answerable { Vec::new() } else { agentwire_policy::offers(call, &context, &rules) };
             // A rule is kept as it is, so it must hold no secret.
             offers.retain(|offer: &Offer| mask.value(&json!(offer)) == json!(offer));
-            Standing::Pending { other_approver: ruling.other_approver, answerable, offers }
+            let file_change = file_change::of(call, &context, &rules, mask);
+            Standing::Pending { other_approver: ruling.other_approver, answerable, offers, file_change }
         }
     };
     let settled = raised.external.and_then(|external| external.settled.clone());

@@ -84,7 +84,8 @@ async fn request(app: &App, delivery: &Claimed, id: Uuid) -> Result<Option<Box<P
     let omitted = || [("omitted_bytes".to_owned(), shown.details_bytes.into())].into_iter().collect();
     let details = shown.details.map_or_else(omitted, |details| details.0);
     let request = permissions::find(db, &recipient, id).await?;
-    Ok(request.map(|request| Box::new(PermissionRequest { operation: shown.operation, details, ..request })))
+    let operation = shown.operation;
+    Ok(request.map(|request| Box::new(PermissionRequest { operation, details, file_change: None, ..request })))
 }
 
 /// A quick decision may come before the first attempt. It has an event of its own.

@@ -18,7 +18,7 @@ pub use self::site::Site;
 use crate::{
     app::App,
     authorize::{DriveInstances, OnInstance, RunnerOf},
-    error::Result,
+    error::{Code, Result},
     runners::{self, unavailable},
     store::projects,
 };
@@ -54,15 +54,19 @@ async fn watch_branches(app: &App, runner: RunnerOf) -> Result<Infallible> {
 }
 
 /// Commits what a stopped instance leaves behind to its branch, unless the worktree is the project's own or in use.
-/// Where git declines, the work is still in the worktree.
-pub async fn keep_work(app: &App, on: &OnInstance<DriveInstances>) -> Result<()> {
+/// Where git declines, the work is still in the worktree, and the result is a warning that says so.
+pub async fn keep_work(app: &App, on: &OnInstance<DriveInstances>) -> Result<Option<String>> {
     let path = &on.row().path;
-    let Some(project) = on.project(app).await?.filter(|project| project.path != *path) else { return Ok(()) };
+    let Some(project) = on.project(app).await?.filter(|project| project.path != *path) else { return Ok(None) };
     let occupants = projects::occupants(app.db(), on.by(), project.id).await?;
-    if !occupants.iter().any(|instance| instance.live && instance.path == *path) {
-        let account = projects::account(app.db(), on.by()).await?;
-        let job = Job::Commit { path: path.into(), message: KEPT_WORK_MESSAGE.into(), account };
-        jobs::run::<Committed>(app, on.by(), project.trusted, job).await.ok();
+    if occupants.iter().any(|instance| instance.live && instance.path == *path) {
+        return Ok(None);
     }
-    Ok(())
+    let account = projects::account(app.db(), on.by()).await?;
+    let job = Job::Commit { path: path.into(), message: KEPT_WORK_MESSAGE.into(), account };
+    let refusal = jobs::run::<Committed>(app, on.by(), project.trusted, job).await.err();
+    // A worktree that is gone or clean holds no work.
+    Ok(refusal.filter(|error| error.code != Code::NotFound && error.detail != Committed::NOTHING).map(|error| {
+        format!("Any uncommitted work is still in the old worktree, {path}. It was not committed: {}", error.detail)
+    }))
 }

@@ -1,7 +1,7 @@
 //! Storing new permission requests. One statement stores any number, with the audit events of those that are settled.
 
 use agentwire_protocol::{
-    api::{Grounds, Offer, RequestKind, RequestStatus},
+    api::{FileChange, Grounds, Offer, RequestKind, RequestStatus},
     tool::Details,
 };
 use serde_json::{Value, json};
@@ -41,7 +41,7 @@ pub struct Draft<'a> {
 
 pub enum Standing {
     Settled(RequestStatus),
-    Pending { other_approver: bool, answerable: bool, offers: Vec<Offer> },
+    Pending { other_approver: bool, answerable: bool, offers: Vec<Offer>, file_change: Option<FileChange> },
 }
 
 impl Draft<'_> {
@@ -56,12 +56,13 @@ impl Draft<'_> {
                 "operation": label(&self.masked_operation),
                 "details": json_text(self.masked_details.as_ref().unwrap_or(&call.details))?,
             }),
-            Standing::Pending { other_approver, answerable, offers } => json!({
+            Standing::Pending { other_approver, answerable, offers, file_change } => json!({
                 "status": RequestStatus::Pending, "asked_by_rule": rule, "asked_because": reason,
                 "other_approver": other_approver, "answerable": answerable, "offers": json_text(offers)?,
                 "operation": label(&call.operation), "masked_operation": label(&self.masked_operation),
                 "details": json_text(&call.details)?,
                 "masked_details": self.masked_details.as_ref().map(json_text).transpose()?,
+                "file_change": file_change.as_ref().map(json_text).transpose()?,
             }),
         };
         for (name, value) in [
@@ -124,16 +125,16 @@ async fn insert(db: impl PgExecutor<'_>, of: &impl Owner, at: Revisions, rows: &
         "INSERT INTO permission_requests
              (id, owner_id, instance_id, project_id, branch, kind, source, asked_from, operation, details, details_bytes,
               masked_operation, masked_details, cwd, status, asked_by_rule, asked_because, other_approver, answerable,
-              offers, rule, reason, expires_at, settled_at)
+              offers, file_change, file_change_bytes, rule, reason, expires_at, settled_at)
          SELECT id, $1, instance_id, project_id, branch, kind, source, asked_from, operation, details::json,
                 octet_length(details), masked_operation, masked_details::json, cwd, status, asked_by_rule, asked_because,
-                other_approver, answerable, offers::json, rule, reason, expires_at,
-                CASE WHEN status <> 'pending' THEN now() END
+                other_approver, answerable, offers::json, file_change::json, coalesce(octet_length(file_change), 0),
+                rule, reason, expires_at, CASE WHEN status <> 'pending' THEN now() END
          FROM json_to_recordset($4::text::json) AS draft
                   (id uuid, instance_id uuid, run integer, kind text, source text, asked_from text, operation text,
                    details text, masked_operation text, masked_details text, cwd text, status text, asked_by_rule text,
                    asked_because text, other_approver boolean, answerable boolean, offers text, rule text, reason text,
-                   expires_at timestamptz)
+                   file_change text, expires_at timestamptz)
          LEFT JOIN LATERAL (SELECT live, capped, project_id, branch FROM instances
                             WHERE id = draft.instance_id AND owner_id = $1 AND run = draft.run FOR SHARE) instance ON true
          WHERE (instance_id IS NULL OR live AND (capped IS NULL OR status = 'denied'))
@@ -149,7 +150,7 @@ async fn insert(db: impl PgExecutor<'_>, of: &impl Owner, at: Revisions, rows: &
 
 async fn check_room(db: impl PgExecutor<'_>, of: &impl Owner) -> Result<()> {
     let pending = sqlx::query!(
-        r#"SELECT count(*) AS "count!", coalesce(sum(details_bytes), 0) AS "bytes!"
+        r#"SELECT count(*) AS "count!", coalesce(sum(details_bytes + file_change_bytes), 0) AS "bytes!"
            FROM permission_requests WHERE owner_id = $1 AND status = 'pending'"#,
         of.owner_id(),
     )

@@ -5,7 +5,8 @@
 
 use agentwire_protocol::{
     api::{
-        Grounds, Named, Offer, Page, PermissionRequest, Person, RequestKind, RequestSource, RequestStatus, Timestamp,
+        FileChange, Grounds, Named, Offer, Page, PermissionRequest, Person, RequestKind, RequestSource, RequestStatus,
+        Timestamp,
     },
     tool::{Details, QuestionAnswer},
 };
@@ -44,6 +45,7 @@ struct Row {
     self_reported: bool,
     operation: String,
     details: Json<Details>,
+    file_change: Option<Json<FileChange>>,
     cwd: Option<String>,
     status: Word<RequestStatus>,
     asked_by_rule: Option<String>,
@@ -79,6 +81,7 @@ impl From<Row> for PermissionRequest {
             self_reported: row.self_reported,
             operation: row.operation,
             details: row.details.0,
+            file_change: row.file_change.map(|change| change.0),
             cwd: row.cwd,
             asked: row.asked_by_rule.zip(row.asked_because).map(|(rule, reason)| Grounds { rule, reason }),
             may_decide: row.may_decide,
@@ -105,7 +108,7 @@ macro_rules! select_requests {
             r#"SELECT id, owner_id, instance_id, project_id, branch, kind AS "kind: _", source AS "source: _", operation,
                       details AS "details: _", cwd, status AS "status: _", asked_by_rule, asked_because, other_approver,
                       answerable, offers AS "offers: _", rule, reason, answers AS "answers: _", decided_by, created_at,
-                      expires_at, settled_at,
+                      expires_at, settled_at, file_change AS "file_change: _",
                       (SELECT name FROM users WHERE id = request.owner_id) AS owner_name,
                       (SELECT name FROM instances WHERE id = request.instance_id) AS instance_name,
                       EXISTS (SELECT FROM instances WHERE id = request.instance_id AND location = 'external')
@@ -139,7 +142,7 @@ pub async fn pending(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<Per
     let rows = select_requests!(
         by,
         "AND id = ANY(ARRAY(
-             SELECT id FROM (SELECT id, sum(details_bytes) OVER (ORDER BY owner_id <> $1, id) AS bytes
+             SELECT id FROM (SELECT id, sum(details_bytes + file_change_bytes) OVER (ORDER BY owner_id <> $1, id) AS bytes
                              FROM permission_requests pending
                              WHERE status = 'pending' AND (owner_id = $1 OR other_approver OR EXISTS (
                                  SELECT FROM guest_requests WHERE request_id = pending.id AND user_id = $1))) sized
@@ -164,9 +167,9 @@ pub async fn list(
 ) -> Result<Page<PermissionRequest>> {
     let sizes = sqlx::query!(
         r#"WITH matching AS NOT MATERIALIZED (
-               SELECT id, details_bytes, owner_id, other_approver FROM permission_requests
+               SELECT id, details_bytes + file_change_bytes AS bytes, owner_id, other_approver FROM permission_requests
                WHERE id < $3 AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR instance_id = $5))
-           SELECT id AS "id!", details_bytes AS "details_bytes!" FROM (
+           SELECT id AS "id!", bytes AS "bytes!" FROM (
                (SELECT * FROM matching WHERE owner_id = $1 ORDER BY id DESC LIMIT $6)
                UNION
                (SELECT * FROM matching WHERE id IN (SELECT request_id FROM guest_requests WHERE user_id = $1)
@@ -185,7 +188,7 @@ pub async fn list(
     )
     .fetch_all(db)
     .await?;
-    let window = window.fitting(sizes.iter().map(|row| row.details_bytes), MAX_PAGE_BYTES);
+    let window = window.fitting(sizes.iter().map(|row| row.bytes), MAX_PAGE_BYTES);
     let Page { items: ids, next_cursor } = window.page(sizes, |row| row.id, |row| row.id);
     let rows = select_requests!(by, "AND id = ANY($4) ORDER BY id DESC", &ids).fetch_all(db).await?;
     Ok(Page { items: rows.into_iter().map(Into::into).collect(), next_cursor })
