@@ -122,7 +122,9 @@ for (const setting of ["use_agentwire_permissions", "use_agentwire_hooks"]) {
     await expect
       .poll(async () => (await user.instance(id)).dialog)
       .toMatch(/printenv FLAVOUR.*Do you want to proceed/s);
-    expect(await user.prompt(id, "After the dialog")).toEqual({ delivery: "queued", turn: 2 });
+    const hold = new Hold();
+    const next = model.script([{ text: "After the dialog.", hold }]);
+    expect(await user.prompt(id, next.prompt)).toEqual({ delivery: "queued", turn: 2 });
     expect([await requestsOf(user, id), existsSync(user.hostPath(instance, "ran.txt"))]).toEqual([[], false]);
 
     const terminal = await user.terminal(id);
@@ -131,6 +133,10 @@ for (const setting of ["use_agentwire_permissions", "use_agentwire_hooks"]) {
       if ((await user.output(id, 40)).includes("Do you want to proceed?")) terminal.type("1");
       expect(existsSync(user.hostPath(instance, "ran.txt"))).toBe(true);
     }).toPass({ intervals: [1000] });
+    // Claude signals no work for an answer that comes before it has drawn any.
+    await hold.reached;
+    await expect.poll(() => user.output(id, 40)).toContain("esc to interrupt");
+    hold.release();
     expect(await user.waitForTurn(id, 2)).toMatchObject({ dialog: null, last_turn: { outcome: "completed" } });
     expect(readFileSync(user.hostPath(instance, "ran.txt"), "utf8")).toBe("plum\n");
   });
