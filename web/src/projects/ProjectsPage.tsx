@@ -93,7 +93,8 @@ function NewProjectForm({ close }: { close(): void }) {
           placeholder="git@github.com:team/app.git"
           hint={
             <>
-              HTTPS or SSH. A private repository needs your key or a token from <Link href="/settings/git">Settings</Link>.
+              HTTPS or SSH. A private repository needs your key or a token from{" "}
+              <Link href="/settings/git">Settings</Link>.
             </>
           }
           {...VERBATIM}

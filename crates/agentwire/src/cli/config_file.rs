@@ -24,7 +24,7 @@ use serde_json::json;
 use super::installed::{self, Found};
 use crate::config::{Config, FILE_NAME};
 
-const TEMPLATE: &str = include_str!("config.template.yaml");
+const TEMPLATE: &str = include_str!("config.yaml.template");
 const AUTO: &str = "auto";
 /// How this server reads a file differently from the single-user tool.
 const DIFFERENCES: [&str; 3] = [

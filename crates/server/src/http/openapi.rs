@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use agentwire_protocol::{api::{Problem, PushMessage}, terminal::ClientMessage};
+use agentwire_protocol::{
+    api::{Problem, PushMessage},
+    terminal::ClientMessage,
+};
 use axum::{
     Router,
     extract::State,
