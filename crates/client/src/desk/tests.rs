@@ -42,12 +42,16 @@ impl Bench {
     }
 
     fn ask(&mut self, operation: &str, details: Value) -> Uuid {
+        self.ask_with(operation, details, Value::Null)
+    }
+
+    fn ask_with(&mut self, operation: &str, details: Value, file_change: Value) -> Uuid {
         let (id, now) = (Uuid::now_v7(), chrono::Utc::now());
         let request = json!({
             "id": id, "granted": false, "status": "pending", "owner": {"id": id, "name": "Owner"}, "kind": "tool",
             "source": "gate", "self_reported": false, "operation": operation, "details": details, "may_decide": true,
             "other_approver": false, "nobody_can_approve": false, "answerable": false, "offers": [], "answers": [],
-            "created_at": now, "expires_at": now,
+            "created_at": now, "expires_at": now, "file_change": file_change,
         });
         self.receive(ToDesk::Ask(Box::new(serde_json::from_value::<PermissionRequest>(request).unwrap())));
         id
@@ -187,4 +191,12 @@ fn banners_and_cards_leave_no_trace() {
         };
         assert_eq!(state(&bench.terminal), state(&program), "seed {seed}");
     }
+}
+
+#[test]
+fn the_card_of_a_write_has_its_diff() {
+    let mut bench = Bench::new(SIZE);
+    bench.ask_with("Write", json!({"content": "new\n"}), json!({"kind": "edits", "diff": "-old\n+new\n"}));
+    bench.press(OPEN);
+    assert!(bench.shows("│ -old") && bench.shows("│ +new"));
 }
