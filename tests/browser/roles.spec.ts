@@ -11,7 +11,7 @@ test("a role that is written in the portal shapes the preview, and then the inst
   await dialog.getByLabel("Or load a file").setInputFiles({ name: "reviewer.md", mimeType: "text/markdown", buffer });
   await expect(dialog.getByLabel("Markdown")).toHaveValue(/Review\./);
   await submit(page, "Save");
-  await expect(page.getByRole("list", { name: "Roles" })).toContainText("<b>Reads</b> · Never Write");
+  await expect(page.getByRole("list", { name: "Roles" })).toContainText(/<b>Reads<\/b>\s*Never Write/);
 
   const defaults = page.getByRole("region", { name: "Defaults" });
   await defaults.getByLabel("reviewer").check();
