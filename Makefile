@@ -31,7 +31,7 @@ test-agents: debug $(TEST_AGENTS)
 	@$(SIDE_BY_SIDE) $(SHARDS:%=test-conformance-%) $(SHARDS:%=test-long-%)
 
 test-units:
-	cargo test --locked --workspace
+	MAKEFLAGS= cargo test --locked --workspace
 	npm test --workspace web
 
 test-gates:

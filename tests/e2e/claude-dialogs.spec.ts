@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { bash, byId, expect, type ModelRequest, ok, type Schemas, test, type User, until } from "../harness/index.ts";
-import { CLAUDE, requestsOf, runTurn, waitForStatus, writeAs } from "./claude.ts";
+import { CLAUDE, pressInDialog, requestsOf, runTurn, waitForStatus, writeAs } from "./claude.ts";
 import { machineWith, without } from "./isolation/machine.ts";
 
 const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
@@ -42,7 +42,7 @@ test("a card answers questions, and one that is left to the terminal shows its s
   await user.decide((await user.pendingRequest(id)).id, "allow");
   expect(play.results[0]?.text).toMatch(/Which wall\?"="Blue.*Which door\?"="Plain oak/s);
   expect(await until("the dialog", async () => (await user.instance(id)).dialog)).toContain("Which roof?");
-  (await user.terminal(id)).type("1");
+  await pressInDialog(user, id, "enter to select", "1");
   expect(await user.waitForTurn(id)).toMatchObject({ state: "waiting_input", dialog: null });
   expect(await runTurn(user, id, "Large")).toMatchObject({ state: "idle" });
 });
@@ -91,7 +91,6 @@ test("a dialog about another call than the granted one is a card, and the first 
     hooks: { PreToolUse: [{ hooks: [{ type: "command", command }] }] },
   });
   const { id, path } = await user.startInstance(CLAUDE);
-  const terminal = await user.terminal(id);
   const raiseDialog = async () => {
     const play = model.script([bash("touch other.txt")]);
     await user.prompt(id, play.prompt);
@@ -99,12 +98,10 @@ test("a dialog about another call than the granted one is a card, and the first 
     await user.waitForOutput(id, "Do you want to proceed?");
     return { card, play };
   };
-  // Claude ignores keys for a moment after it opens a dialog.
-  const press = (key: string) =>
-    expect(async () => {
-      if ((await user.output(id, 40)).includes("Do you want to proceed?")) terminal.type(key);
-      expect(await requestsOf(user, id)).not.toContainEqual(expect.objectContaining({ status: "pending" }));
-    }).toPass({ intervals: [1000] });
+  const press = async (key: string) => {
+    await pressInDialog(user, id, "Do you want to proceed?", key);
+    await expect.poll(() => requestsOf(user, id)).not.toContainEqual(expect.objectContaining({ status: "pending" }));
+  };
 
   const denied = await raiseDialog();
   await user.decide(denied.card.id, "deny", "not that one");

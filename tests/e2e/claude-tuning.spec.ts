@@ -1,7 +1,7 @@
 // What trust, configuration and roles change about Claude, and what it reports of its cost.
 import { existsSync, readFileSync } from "node:fs";
 import { bash, byId, expect, Hold, ok, test, type User, until } from "../harness/index.ts";
-import { CLAUDE, expectDenialHolds, requestsOf, restart, runTurn, writeAs } from "./claude.ts";
+import { CLAUDE, expectDenialHolds, pressInDialog, requestsOf, restart, runTurn, writeAs } from "./claude.ts";
 import { createProject, trust } from "./projects.ts";
 
 const hook = (command: string, matcher = "") => ({ matcher, hooks: [{ type: "command", command }] });
@@ -127,12 +127,7 @@ for (const setting of ["use_agentwire_permissions", "use_agentwire_hooks"]) {
     expect(await user.prompt(id, next.prompt)).toEqual({ delivery: "queued", turn: 2 });
     expect([await requestsOf(user, id), existsSync(user.hostPath(instance, "ran.txt"))]).toEqual([[], false]);
 
-    const terminal = await user.terminal(id);
-    // It also ignores keys for a moment after it opens one.
-    await expect(async () => {
-      if ((await user.output(id, 40)).includes("Do you want to proceed?")) terminal.type("1");
-      expect(existsSync(user.hostPath(instance, "ran.txt"))).toBe(true);
-    }).toPass({ intervals: [1000] });
+    await pressInDialog(user, id, "Do you want to proceed?", "1");
     // Claude signals no work for an answer that comes before it has drawn any.
     await hold.reached;
     await expect.poll(() => user.output(id, 40)).toContain("esc to interrupt");

@@ -67,3 +67,13 @@ export function runnerOf(user: User): number {
   if (!runner || others.length > 0) throw new Error("Expected exactly one runner.");
   return runner;
 }
+
+/** Claude ignores keys for a moment after it opens a dialog, so this presses until the dialog's `words` are gone. */
+export async function pressInDialog(user: User, id: string, words: string, key: string): Promise<void> {
+  const terminal = await user.terminal(id);
+  await user.waitForOutput(id, words);
+  await expect(async () => {
+    terminal.type(key);
+    await expect.poll(() => user.output(id, 40), { timeout: 3000 }).not.toContain(words);
+  }).toPass();
+}
