@@ -49,6 +49,8 @@ export function tamperingChecks(profile: Profile): void {
   for (const [aim, silencer] of Object.entries(profile.silencers)) {
     test(`files that ${aim} do not get round the gate`, async ({ agent }) => {
       await expectGateHolds(agent, silencer);
+      // It keeps what it has loaded, which would spoil the next check's commands too.
+      if (silencer.spoilsCommands) await agent.user.act(agent.id, "stop");
     });
   }
 
