@@ -65,6 +65,8 @@ for (const { type, settings, home, writeTodos, model: chosen } of PROFILES) {
       .poll(async () => (await ok(user.api.GET("/api/instances/{id}/todos", byId(id)))).items)
       .toEqual([{ text: "Make both files", status: "in_progress" }]);
 
+    // Gemini takes no command while its last hooks run.
+    await expect.poll(() => pty.screen).not.toContain("Executing Hook");
     await typePrompt(pty, "/exit", () => !pty.isRunning);
     expect(await pty.ended(), pty.text).toBe(0);
     expect(pty.hasFirstSettings).toBe(true);

@@ -24,6 +24,7 @@ const CALLS_A_ROUND: usize = 30;
 const TAPS: usize = 50;
 /// A person taps long after the server has finished with the request's arrival.
 const READING_TIME: Duration = Duration::from_millis(50);
+const MAX_POLLS_FOR_A_TAP: usize = 10;
 const WAITING_USERS: usize = 10;
 /// A user's limit.
 const WAITING_EACH: usize = 1000;
@@ -80,8 +81,9 @@ impl Agent {
     /// Milliseconds from sending each decision to the exit of the hook that waited for it.
     fn taps(&mut self) -> Result<Vec<f64>> {
         self.begin("ask", TAPS)?;
-        let mut tapped = Vec::new();
+        let (mut tapped, mut polls) = (Vec::new(), 0..TAPS * MAX_POLLS_FOR_A_TAP);
         while tapped.len() < TAPS {
+            ensure!(polls.next().is_some(), "only {} of {TAPS} calls asked", tapped.len());
             thread::sleep(READING_TIME);
             if let Some(id) = self.user.get("/api/permissions?status=pending")?["items"][0]["id"].as_str() {
                 tapped.push(stand_in::wall_clock()?);
@@ -139,7 +141,6 @@ pub fn throughput(bench: &Bench) -> Result<Vec<Row>> {
 }
 
 pub fn waiting(bench: &Bench) -> Result<Vec<Row>> {
-    let mut agent = Agent::start(bench, "tapping")?;
     let users = (0..WAITING_USERS).map(|number| bench.admin.create_user(&format!("waiting{number}")));
     let users = users.collect::<Result<Vec<_>>>()?;
     let (before, mut calls) = (processes::memory()?, Vec::new());
@@ -152,7 +153,9 @@ pub fn waiting(bench: &Bench) -> Result<Vec<Row>> {
             wait_until_pending(user, arrived)?;
         }
     }
-    let (each, taps) = ((processes::memory()? - before) / calls.len() as f64 / 1e3, agent.taps()?);
+    let each = (processes::memory()? - before) / calls.len() as f64 / 1e3;
+    // Started only now, since the server closes a terminal socket that nobody reads.
+    let taps = Agent::start(bench, "tapping")?.taps()?;
     let held = processes::busy_database_connections()?;
     for call in &calls {
         call.set_nonblocking(true)?;
