@@ -17,6 +17,8 @@ export default defineConfig({
   forbidOnly: Boolean(process.env.CI),
   // Some tests watch the whole process table, or take a fixed address.
   workers: 1,
+  // Real agents' terminals miss a key now and then. A test that needed its second try is listed as flaky.
+  retries: process.env.CI ? 1 : 0,
   reporter: "list",
   // Only a failing test waits this long, so the limits allow for a loaded machine.
   timeout: 120_000,

@@ -60,9 +60,11 @@ const shown = (page: Page, selector: string, count = 1) =>
     count,
   ] as const);
 
-test("from a request's link to a usable Allow button, cold, on slow 4G", async ({ user, openBrowser }) => {
-  const { id } = await user.ask({ operation: "Bash", details: { command: "git push --force" } });
+test("from a request's link to a usable Allow button, cold, on slow 4G", async ({ server, openBrowser }) => {
   for (const cookie of ["valid", "expired"]) {
+    // One person may sign in only ten times a minute.
+    const user = await server.createUser();
+    const { id } = await user.ask({ operation: "Bash", details: { command: "git push --force" } });
     const samples: number[] = [];
     let bytes = 0;
     for (let run = 0; run < RUNS; run++) {

@@ -69,6 +69,16 @@ pub(crate) async fn serve<S: AsyncRead + AsyncWrite>(shared: &Shared, wire: Wire
     }
 }
 
+async fn send_output(outgoing: &mut FramedWrite<impl AsyncWrite + Unpin, Codec>, bytes: Bytes) -> io::Result<()> {
+    let is_large = bytes.len() > wire::IDLE_BUFFER_BYTES;
+    outgoing.send(Frame::Bytes(bytes)).await?;
+    // The buffer would keep a large frame's room for as long as the viewer stays.
+    if is_large {
+        *outgoing.write_buffer_mut() = BytesMut::new();
+    }
+    Ok(())
+}
+
 impl Attachment<'_> {
     fn seat<'state>(&self, state: &'state mut State) -> &'state mut Seat {
         state.seats.get_mut(&self.id).expect("a seat lasts as long as its attachment")
@@ -144,7 +154,7 @@ impl Attachment<'_> {
         let mut told_size = None;
         loop {
             match self.next(told_size.is_some()) {
-                Next::Output(bytes) => outgoing.send(Frame::Bytes(bytes)).await?,
+                Next::Output(bytes) => send_output(&mut outgoing, bytes).await?,
                 Next::Snapshot(size, mut bytes) => {
                     if told_size.replace(size) != Some(size) {
                         outgoing
@@ -152,12 +162,9 @@ impl Attachment<'_> {
                             .await?;
                     }
                     while !bytes.is_empty() {
-                        outgoing
-                            .send(Frame::Bytes(bytes.split_to(frame_length(&bytes, MAX_SNAPSHOT_FRAME_BYTES))))
-                            .await?;
+                        let frame = bytes.split_to(frame_length(&bytes, MAX_SNAPSHOT_FRAME_BYTES));
+                        send_output(&mut outgoing, frame).await?;
                     }
-                    // The buffer would keep a snapshot's size for as long as the viewer stays.
-                    *outgoing.write_buffer_mut() = BytesMut::new();
                 }
                 Next::Message(exit @ ServerMessage::Exit { .. }) => return wire::send(&mut outgoing, &exit).await,
                 Next::Message(message) => wire::send(&mut outgoing, &message).await?,

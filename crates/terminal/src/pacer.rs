@@ -18,8 +18,8 @@ const REPAINT_BYTES: usize = 8 << 10;
 const REPAINT_INTERVAL: Duration = Duration::from_millis(30);
 /// The history fills a slow link for a while, so it waits until skipping and typing have paused for this long.
 const CALM_TIME: Duration = Duration::from_secs(1);
-/// Larger frames save no more system calls, and keep a viewer waiting for the first byte.
-const MAX_FRAME_BYTES: usize = 64 << 10;
+/// Larger frames keep a viewer waiting for the first byte, and a WebSocket keeps room for the largest that it has sent.
+const MAX_FRAME_BYTES: usize = 32 << 10;
 /// After a frame this large, output gathers for [`GATHER_TIME`] or until it fills one: each wakes two more processes.
 const BULK_BYTES: usize = 2 << 10;
 const GATHER_TIME: Duration = Duration::from_millis(1);

@@ -105,15 +105,29 @@ impl Api {
 
     /// HTTP/1.0, so that an answer is whatever comes before the connection closes.
     pub fn begin(&self, method: &str, path: &str, body: &str) -> Result<TcpStream> {
+        let mut stream = self.connect()?;
+        stream.write_all(self.request("1.0", method, path, body).as_bytes())?;
+        Ok(stream)
+    }
+
+    pub fn connect(&self) -> Result<TcpStream> {
+        Ok(TcpStream::connect(self.address)?)
+    }
+
+    /// Leaves the connection open for the next call.
+    pub fn post_on(&self, stream: &mut TcpStream, path: &str, body: &Value) -> Result<Value> {
+        stream.write_all(self.request("1.1", "POST", path, &body.to_string()).as_bytes())?;
+        let mut answer = BufReader::new(stream);
+        answer.by_ref().lines().find(|line| !line.as_ref().is_ok_and(|line| !line.is_empty())).transpose()?;
+        Ok(serde_json::Deserializer::from_reader(answer).into_iter().next().context("the answer has no body")??)
+    }
+
+    fn request(&self, version: &str, method: &str, path: &str, body: &str) -> String {
         let Self { address, authorization } = self;
         let authorization =
             if authorization.is_empty() { "".into() } else { format!("Authorization: {authorization}\r\n") };
         let headers = format!("Host: {address}\r\n{authorization}Content-Type: application/json\r\n");
-        let mut stream = TcpStream::connect(address)?;
-        stream.write_all(
-            format!("{method} {path} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
-        )?;
-        Ok(stream)
+        format!("{method} {path} HTTP/{version}\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len())
     }
 
     fn exchange(&self, method: &str, path: &str, body: &str) -> Result<String> {

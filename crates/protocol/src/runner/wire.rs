@@ -10,6 +10,8 @@ use tokio_util::codec::{Decoder, Encoder, Framed};
 
 /// Room for a tool call that writes a large file, after JSON escaping.
 pub const MAX_FRAME_BYTES: usize = 16 << 20;
+/// What a quiet connection keeps for each direction.
+pub const IDLE_BUFFER_BYTES: usize = 8 << 10;
 const HEADER_BYTES: usize = 5;
 const KIND_BYTES: u8 = 0;
 const KIND_JSON: u8 = 1;
@@ -80,6 +82,10 @@ impl Decoder for Codec {
         }
         buffer.advance(HEADER_BYTES);
         let payload = buffer.split_to(length).freeze();
+        // The buffer would keep a large frame's room for as long as the connection lasts.
+        if length > IDLE_BUFFER_BYTES && buffer.is_empty() {
+            *buffer = BytesMut::with_capacity(IDLE_BUFFER_BYTES);
+        }
         match kind {
             KIND_BYTES => Ok(Some(Frame::Bytes(payload))),
             KIND_JSON => Ok(Some(Frame::Json(payload))),

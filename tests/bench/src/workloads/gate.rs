@@ -1,6 +1,6 @@
 //! What the gate costs a tool call, and how many calls it carries.
 
-use std::{thread, time::Duration};
+use std::{sync::Mutex, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -126,17 +126,25 @@ pub fn throughput(bench: &Bench) -> Result<Vec<Row>> {
     let rule = json!({"effect": "allow", "matcher": {"kind": "prefixes", "prefixes": ["make test"]}});
     agent.user.post("/api/rules", &json!({"name": "tests", "rule": rule}))?;
     let request = json!({"session": agent.instance.id(), "operation": "Bash", "details": {"command": "make test"}});
-    let user = &agent.user;
-    let by_rest = stand_in::flood(CALLERS, || {
-        let answer = user.post("/api/permissions/request?wait=0", &request)?;
+    let (user, path) = (&agent.user, "/api/permissions/request?wait=0");
+    let expect_granted = |answer: Value| {
         ensure!(answer["granted"] == true, "it was not granted: {answer}");
         Ok(())
+    };
+    let by_rest = stand_in::flood(CALLERS, || expect_granted(user.post(path, &request)?))?;
+    let open = Mutex::new((0..CALLERS).map(|_| user.connect()).collect::<Result<Vec<_>>>()?);
+    let kept_alive = stand_in::flood(CALLERS, || {
+        let mut stream = open.lock().expect("no caller panics").pop().expect("each caller has one");
+        expect_granted(user.post_on(&mut stream, path, &request)?)?;
+        open.lock().expect("no caller panics").push(stream);
+        Ok(())
     })?;
-    agent.expect_audited((by_hook[0] + by_rest[0]) as usize)?;
+    agent.expect_audited((by_hook[0] + by_rest[0] + kept_alive[0]) as usize)?;
     let name = format!("Calls that policy settles, such as `{SETTLED_COMMAND}`, a hook process each");
     Ok(vec![
         Row::alone(name, "calls/s", by_hook[0] / by_hook[1], Target::AtLeast(2000.0)),
         Row::alone("… over REST, a connection each", "calls/s", by_rest[0] / by_rest[1], Target::AtLeast(2000.0)),
+        Row::alone("… over REST, connections kept", "calls/s", kept_alive[0] / kept_alive[1], Target::AtLeast(2000.0)),
     ])
 }
 
