@@ -104,6 +104,19 @@ test("hooks: a plain claude is approved from the API and in its own dialog", asy
   await expect.poll(() => readdirSync(join(laptop.home, ".agentwire/run"))).toEqual([]);
 });
 
+test("hooks: a dialog that no status announces is still recorded as answered", async ({ laptop, user, model }) => {
+  const desk = await Desk.prepare(laptop, user, model);
+  await laptop.json(["hooks", "install"]);
+  desk.write(".claude/sessions", "A file here leaves Claude nowhere to write its status.");
+  const pty = laptop.openProgram(["claude", model.script([bash("touch desk.txt")]).prompt]);
+  const { id } = await user.pendingRequest((await desk.instance()).id);
+  await pty.shows(/touch desk.txt[\s\S]*Do you want to proceed/);
+  await until("the dialog to take its key", () => desk.has("desk.txt") || void pty.type("\r"));
+  await expect
+    .poll(() => ok(user.api.GET("/api/permissions/{id}", byId(id))))
+    .toMatchObject({ granted: true, rule: "terminal" });
+});
+
 test("hooks: a question is answered from a card, and without a server denies hold @long", async ({
   laptop,
   startServer,

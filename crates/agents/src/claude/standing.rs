@@ -1,18 +1,25 @@
 //! Our hooks in the user's own `settings.json`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::VecDeque,
+    path::{Path, PathBuf},
+};
 
 use agentwire_protocol::{
     api::Outcome,
     runner::{HookUse, Variables},
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{HOME_VARIABLE, hooks::ClaudeHooks, plan::hook_entries, tools::ToolUse};
 use crate::{Call, Dialog, Event, Hook, Hooks, Relay, Request, Sender, Standing, Verdict};
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
+/// The status file can miss a short dialog, or the step from one dialog to the next. These say that a call ran.
+const RAN_EVENTS: [&str; 2] = ["PostToolUse", "PostToolUseFailure"];
+/// The calls of one reply, whose dialogs may all be still to come.
+const MAX_ANNOUNCED: usize = 32;
 
 pub static STANDING: Standing = Standing {
     settings_file: |home, variables| directory(home, variables).join("settings.json"),
@@ -20,7 +27,9 @@ pub static STANDING: Standing = Standing {
     holds,
     remove,
     obstacle: |settings| (settings["disableAllHooks"] == true).then_some("disableAllHooks"),
-    hooks: |home| Box::new(Deferring { hooks: ClaudeHooks::new(home.into()), home: home.into() }),
+    hooks: |home| {
+        Box::new(Deferring { hooks: ClaudeHooks::new(home.into()), home: home.into(), announced: VecDeque::new() })
+    },
     status_file: |home, variables, process| directory(home, variables).join(format!("sessions/{process}.json")),
     read_status,
 };
@@ -29,10 +38,17 @@ fn directory(home: &Path, variables: &Variables) -> PathBuf {
     variables.get(HOME_VARIABLE).filter(|path| !path.is_empty()).map_or_else(|| home.join(".claude"), PathBuf::from)
 }
 
+fn entries(relay: &Relay) -> Map<String, Value> {
+    let mut entries = hook_entries(relay, HookUse::Gate);
+    let observer = entries["Stop"].clone();
+    entries.extend(RAN_EVENTS.map(|event| (event.to_owned(), observer.clone())));
+    entries
+}
+
 fn add(settings: &mut Value, relay: &Relay) -> Result<(), String> {
     let hooks = settings.as_object_mut().ok_or("it is not an object")?.entry("hooks").or_insert(json!({}));
     let hooks = hooks.as_object_mut().ok_or("`hooks` is not an object")?;
-    for (event, mut ours) in hook_entries(relay, HookUse::Gate) {
+    for (event, mut ours) in entries(relay) {
         let groups = hooks.entry(&event).or_insert(json!([])).as_array_mut();
         groups.ok_or(format!("`hooks.{event}` is not a list"))?.push(ours[0].take());
     }
@@ -41,7 +57,7 @@ fn add(settings: &mut Value, relay: &Relay) -> Result<(), String> {
 
 fn holds(settings: &Value, relay: &Relay) -> bool {
     let has = |event: &str, ours: &Value| settings["hooks"][event].as_array().is_some_and(|all| all.contains(ours));
-    hook_entries(relay, HookUse::Gate).iter().all(|(event, ours)| has(event, &ours[0]))
+    entries(relay).iter().all(|(event, ours)| has(event, &ours[0]))
 }
 
 fn remove(settings: &mut Value, marker: &[&str]) {
@@ -77,21 +93,42 @@ fn read_status(text: &str) -> Vec<Event> {
 struct Deferring {
     hooks: ClaudeHooks,
     home: PathBuf,
+    /// Newest first. A dialog's payload lacks the id of its call, which the payload before it had.
+    announced: VecDeque<Call>,
 }
 
 #[derive(Deserialize)]
 struct Heading {
     hook_event_name: String,
     tool_name: Option<String>,
+    tool_use_id: Option<String>,
 }
 
 impl Hooks for Deferring {
     fn read(&mut self, payload: &[u8], sender: Sender) -> Result<Hook, serde_json::Error> {
-        let Heading { hook_event_name, tool_name } = serde_json::from_slice(payload)?;
-        if hook_event_name == "PermissionRequest" && tool_name.as_deref() == Some(QUESTION_TOOL) {
-            return Ok(Request::Dialog(serde_json::from_slice::<ToolUse>(payload)?.into_call(&self.home)).into());
+        let Heading { hook_event_name, tool_name, tool_use_id } = serde_json::from_slice(payload)?;
+        if RAN_EVENTS.contains(&&*hook_event_name) {
+            self.announced.retain(|call| call.id != tool_use_id);
+            return Ok(Vec::from_iter(tool_use_id.map(|call| Event::Answered { call, granted: true })).into());
         }
-        self.hooks.read(payload, sender)
+        let mut hook = if hook_event_name == "PermissionRequest" && tool_name.as_deref() == Some(QUESTION_TOOL) {
+            Request::Dialog(serde_json::from_slice::<ToolUse>(payload)?.into_call(&self.home)).into()
+        } else {
+            self.hooks.read(payload, sender)?
+        };
+        match &mut hook.request {
+            Request::Call(call) => {
+                self.announced.truncate(MAX_ANNOUNCED - 1);
+                self.announced.push_front(call.clone());
+            }
+            Request::Dialog(call) => {
+                let is_same = |earlier: &Call| earlier.operation == call.operation && earlier.details == call.details;
+                let position = self.announced.iter().position(is_same);
+                call.id = position.and_then(|at| self.announced.remove(at)?.id);
+            }
+            _ => {}
+        }
+        Ok(hook)
     }
 
     fn verdict(&mut self, call: &Call, verdict: &Verdict) -> String {

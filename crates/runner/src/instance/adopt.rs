@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Instance, adapter_for, start::Parts};
 use crate::{Runner, is_alive};
 
-/// Shorter than any person takes to answer a dialog.
+/// Shorter than a person takes to read a dialog. One that is missed is settled by the hook after its call.
 const STATUS_PAUSE: Duration = Duration::from_millis(100);
 const UNGUARDED: &str = "It was started without `agentwire run`, so a project's settings can switch its gate off.";
 
