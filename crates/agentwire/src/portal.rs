@@ -2,9 +2,8 @@
 
 use agentwire_server::settings::Asset;
 
-#[derive(rust_embed::Embed)]
-#[folder = "../../web/dist"]
-struct Portal;
+// Declares `Portal`, with the directory that build.rs chose.
+include!(concat!(env!("OUT_DIR"), "/portal.rs"));
 
 pub fn asset(path: &str) -> Option<Asset> {
     Portal::get(path).map(|file| Asset { content_type: file.metadata.mimetype().to_owned(), bytes: file.data })
