@@ -65,11 +65,9 @@ for (const { type, settings, home, writeTodos, model: chosen } of PROFILES) {
       .poll(async () => (await ok(user.api.GET("/api/instances/{id}/todos", byId(id)))).items)
       .toEqual([{ text: "Make both files", status: "in_progress" }]);
 
-    await typePrompt(pty, "/exit", () => {
-      // Gemini's list of commands lags behind the box, so an early Enter can choose another one.
-      if (pty.isRunning && pty.screen.includes("Type your message")) pty.type("/exit");
-      return !pty.isRunning;
-    });
+    // Gemini's list of commands lags behind the box, so Enter can choose another one than `/exit`.
+    if (type === "gemini") await expect.poll(() => !pty.isRunning || void pty.type("\x04")).toBe(true);
+    else await typePrompt(pty, "/exit", () => !pty.isRunning);
     expect(await pty.ended(), pty.text).toBe(0);
     expect(pty.hasFirstSettings).toBe(true);
     expect(pty.raw).toMatch(/warning:.*no sandbox/i);

@@ -6,9 +6,8 @@ import { useChange } from "../api/useChange";
 import { Revealed } from "../approvals/ExactText";
 import { plural } from "../lib/format";
 import { Button, IconButton } from "../ui/Button";
-import { DialogActions } from "../ui/Dialog";
+import { DialogActions, DialogDone } from "../ui/Dialog";
 import { type Fields, Form, TextArea } from "../ui/Form";
-import { Notice } from "../ui/Notice";
 import { diffKey } from "./FileDiff";
 
 interface StepProps {
@@ -37,17 +36,10 @@ export function PushForm({ id, diff, close }: StepProps & { diff: Diff }) {
   const push = useChange(diffKey(id), () => unwrap(api.POST("/api/instances/{id}/push", byId(id))));
   if (push.data) {
     return (
-      <div className="form">
-        <Notice tone="good">
-          <strong>Pushed {push.data.branch}.</strong>
-          <p className="mono">{withLinks(push.data.message)}</p>
-        </Notice>
-        <div className="dialog-actions">
-          <Button tone="primary" autoFocus onClick={close}>
-            Done
-          </Button>
-        </div>
-      </div>
+      <DialogDone close={close}>
+        <strong>Pushed {push.data.branch}.</strong>
+        <p className="mono">{withLinks(push.data.message)}</p>
+      </DialogDone>
     );
   }
   return (

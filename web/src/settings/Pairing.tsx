@@ -8,7 +8,7 @@ import { reload } from "../api/useChange";
 import { useNow } from "../lib/clock";
 import { formatCountdown } from "../lib/format";
 import { Button } from "../ui/Button";
-import { DialogActions } from "../ui/Dialog";
+import { DialogActions, DialogDone } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
 import { ShownOnce } from "../ui/ShownOnce";
 import { Loading } from "../ui/States";
@@ -51,16 +51,7 @@ export function Pairing({ close }: { close(): void }) {
   });
 
   if (paired) {
-    return (
-      <div className="form">
-        <Notice tone="good">{deviceName(paired.user_agent)} is now signed in as you.</Notice>
-        <div className="dialog-actions">
-          <Button tone="primary" autoFocus onClick={close}>
-            Done
-          </Button>
-        </div>
-      </div>
-    );
+    return <DialogDone close={close}>{deviceName(paired.user_agent)} is now signed in as you.</DialogDone>;
   }
   if (!link && !error) return <Loading />;
   if (!link || left <= 0) {

@@ -5,9 +5,9 @@ import { unwrap } from "../api/problem";
 import type { User } from "../api/types";
 import { useChange } from "../api/useChange";
 import { Button } from "../ui/Button";
-import { DialogActions, DialogButton } from "../ui/Dialog";
+import { DialogActions, DialogButton, DialogDone } from "../ui/Dialog";
 import { type Fields, Form, Input } from "../ui/Form";
-import { ErrorNotice, Notice } from "../ui/Notice";
+import { ErrorNotice } from "../ui/Notice";
 import { Row } from "../ui/Page";
 import { LOGINS } from "./logins";
 
@@ -49,14 +49,7 @@ function PasswordForm({ me, close }: { me: User; close(): void }) {
   );
   if (change.isSuccess) {
     return (
-      <div className="form">
-        <Notice tone="good">Changed. Your other devices are signed out, and your API tokens still work.</Notice>
-        <div className="dialog-actions">
-          <Button tone="primary" autoFocus onClick={close}>
-            Done
-          </Button>
-        </div>
-      </div>
+      <DialogDone close={close}>Changed. Your other devices are signed out, and your API tokens still work.</DialogDone>
     );
   }
   return (

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ComponentProps, type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { Button } from "./Button";
-import { ErrorNotice } from "./Notice";
+import { ErrorNotice, Notice } from "./Notice";
 
 interface DialogButtonProps extends Omit<ComponentProps<typeof Button>, "content"> {
   title: string;
@@ -41,6 +41,20 @@ export function DialogActions({ error, close, children }: { error: Error | null;
         {children}
       </div>
     </>
+  );
+}
+
+/** What a dialog shows once its call has worked. */
+export function DialogDone({ close, children }: { close(): void; children: ReactNode }) {
+  return (
+    <div className="form">
+      <Notice tone="good">{children}</Notice>
+      <div className="dialog-actions">
+        <Button tone="primary" autoFocus onClick={close}>
+          Done
+        </Button>
+      </div>
+    </div>
   );
 }
 
