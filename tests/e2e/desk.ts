@@ -1,9 +1,11 @@
 // A laptop with the pinned agents, a directory to work in and a stored login.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, ok, type Schemas, type ScriptedModel, TOOLS_DIR, type User, until } from "../harness/index.ts";
+import { ok, type Schemas, type ScriptedModel, TOOLS_DIR, type User, until } from "../harness/index.ts";
 import type { Pty } from "../harness/pty.ts";
 import { type Laptop, PREFIX } from "./cli.ts";
+
+const REPEAT_KEY_MS = 2000;
 
 export class Desk {
   private constructor(
@@ -57,8 +59,17 @@ export class Desk {
 export async function typePrompt(pty: Pty, prompt: string, isTaken?: () => boolean): Promise<void> {
   pty.type(`\x1b[200~${prompt}\x1b[201~`);
   await pty.shows(prompt);
-  pty.type("\r");
-  if (isTaken) await expect.poll(() => isTaken() || void pty.type("\r"), { message: pty.screen }).toBe(true);
+  if (isTaken) await pressUntil(pty, "\r", isTaken);
+  else pty.type("\r");
+}
+
+/** Presses a key, and again now and then. Two Enters that Gemini reads together submit its prompt twice. */
+async function pressUntil(pty: Pty, key: string, isTaken: () => boolean): Promise<void> {
+  pty.type(key);
+  const repeating = setInterval(() => isTaken() || pty.type(key), REPEAT_KEY_MS);
+  await until(() => `the key to be taken, with this screen:\n${pty.screen}`, isTaken).finally(() =>
+    clearInterval(repeating),
+  );
 }
 
 /** Opens the card of the request with this text, and types a line there. */
