@@ -31,7 +31,10 @@ export default defineConfig({
     { name: "e2e", testDir: "e2e" },
     { name: "browser", testDir: "browser" },
     { name: "conformance", testDir: "conformance", timeout: 240_000 },
+    { name: "soak", testDir: "soak", timeout: 900_000 },
     { name: "screenshots", testDir: "screenshots", timeout: 240_000 },
+    { name: "deploy", testDir: "deploy", timeout: 600_000 },
     { name: "timing", testDir: "timing", timeout: 240_000 },
+    { name: "schema", testDir: "schema", timeout: 3_600_000 },
   ],
 });

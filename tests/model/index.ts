@@ -17,6 +17,7 @@ export { type ModelRequest, TOKENS } from "./wire.ts";
 const FORMATS: WireFormat[] = [anthropic, openai, gemini, chat];
 /** Text streams in pieces of a few words, as a real model's does. */
 const PIECES = /.{1,24}/gsu;
+const GREETING: Script = [{ text: "Hello from the scripted model." }];
 const ASIDE_ANSWER: Script = [{ text: '{"title": "Scripted session"}' }];
 
 interface Cue {
@@ -44,9 +45,9 @@ export class ScriptedModel {
     this.fallback = new Play(fallback);
   }
 
-  static async start(fallback: Script = [{ text: "Hello from the scripted model." }]): Promise<ScriptedModel> {
+  static async start(fallback: Script = GREETING, host = "127.0.0.1"): Promise<ScriptedModel> {
     const model = new ScriptedModel(fallback);
-    await once(model.#server.listen(0, "127.0.0.1"), "listening");
+    await once(model.#server.listen(0, host), "listening");
     return model;
   }
 
@@ -56,7 +57,8 @@ export class ScriptedModel {
 
   /** The variables that send every agent here. */
   get environment(): Record<string, string> {
-    return Object.assign({}, ...FORMATS.map((format) => format.environment(`http://127.0.0.1:${this.port}`)));
+    const { address, port } = this.#server.address() as AddressInfo;
+    return Object.assign({}, ...FORMATS.map((format) => format.environment(`http://${address}:${port}`)));
   }
 
   script(script: Script): Play {

@@ -2251,7 +2251,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Whether the server reaches its database */
+        /** Whether the server reaches its database, and is not about to stop */
         get: operations["readiness"];
         put?: never;
         post?: never;
@@ -2674,6 +2674,12 @@ export interface components {
         GateAsk: {
             /** @description `operation`, `details` and `cwd`, and where its paths lead on that machine: `resolved_paths`, `surroundings`. */
             call: {
+                operation: string;
+                details: {
+                    [key: string]: unknown;
+                };
+                cwd?: string | null;
+            } & {
                 [key: string]: unknown;
             };
             gate_key: string;
@@ -4507,6 +4513,8 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_AuditEvent"];
+                    "text/csv": string;
+                    "application/jsonl": components["schemas"]["AuditEvent"];
                 };
             };
             /** @description An error: `code` is stable, and `detail` names the cause */
