@@ -7,7 +7,7 @@ use std::{
 
 use agentwire_protocol::api::Capabilities;
 
-use crate::{Event, Launch, Probes, SignIn, SpawnPlan, Standing, Transcripts, classifier::Judge};
+use crate::{BakedFile, Event, Launch, Probes, SignIn, SpawnPlan, Standing, Transcripts, classifier::Judge};
 
 pub trait Adapter: Sync {
     fn identity(&self) -> &'static Identity;
@@ -45,6 +45,12 @@ pub trait Adapter: Sync {
         true
     }
 
+    /// The conversation on the screen, while the input box is empty. Without hooks, a change in it shows that a prompt
+    /// was taken.
+    fn above_empty_input<'a>(&self, _screen: &'a Screen) -> Option<&'a str> {
+        None
+    }
+
     /// The keys that submit `text` as text, ending in Enter, or nothing while this screen cannot safely take them.
     fn prompt_keys(&self, text: &str, screen: &Screen) -> Option<String>;
 
@@ -63,13 +69,18 @@ pub trait Adapter: Sync {
         true
     }
 
+    /// The managed settings that take the place of those mounts, if an image carries them for all users.
+    fn baked_gate(&self) -> Option<BakedFile> {
+        None
+    }
+
     /// Why the gate cannot be relied on where nothing can be mounted, if it cannot.
-    fn doubt_without_sandbox(&self, gate_files_are_protected: bool) -> Option<String> {
+    fn doubt_without_sandbox(&self, gate_files_are_protected: bool, is_baked: bool) -> Option<String> {
         let name = self.identity().display_name;
         if !gate_files_are_protected {
             return Some("There is no sandbox, so the agent could change its own gate.".into());
         }
-        self.gate_needs_mounts().then(|| {
+        (self.gate_needs_mounts() && !is_baked).then(|| {
             format!(
                 "Without bubblewrap {name} has no managed settings, so settings in your home could loosen its gate."
             )
@@ -150,6 +161,8 @@ impl Identity {
 pub struct Package {
     pub name: &'static str,
     pub version: &'static str,
+    /// Each package in its tree that has an install script, and whether the agent needs that to run.
+    pub install_scripts: &'static [(&'static str, bool)],
 }
 
 /// How the agent is driven through its terminal.

@@ -3,6 +3,7 @@
 //! No code outside an adapter matches on an agent's name. A new agent is one module and one line of [`registry`].
 
 mod adapter;
+mod baked;
 mod bare;
 mod call;
 pub mod classifier;
@@ -34,13 +35,13 @@ mod trial;
 mod untested;
 
 pub use adapter::*;
+pub use baked::{BAKED_HOOK, BakedFile};
 pub use call::{Call, Grants};
 pub use event::*;
 pub use hooks::*;
 pub use login::LoginTerminal;
 pub use plan::*;
 pub use probe::*;
-pub use prompt::without_attachments;
 pub use standing::{Relay, Standing};
 pub use tracker::{LastWords, PromptRefused, Tracker};
 pub use transcript::*;

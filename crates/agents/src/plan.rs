@@ -9,7 +9,7 @@ use std::{
 use agentwire_protocol::runner::{Tuning, Variables};
 use serde_json::Value;
 
-use crate::Hooks;
+use crate::{Hooks, Relay};
 
 /// Files that exist, with their text. It is absent for one that is too large, is no regular file, or leaves the home.
 pub type Files = BTreeMap<PathBuf, Option<String>>;
@@ -44,6 +44,8 @@ pub struct GateSetup<'a> {
     pub directory: &'a Path,
     /// Whether [`SpawnPlan::mounts`] can be honoured, and the agent kept from changing the files.
     pub can_mount: bool,
+    /// Nothing can be mounted, but [`crate::Adapter::baked_gate`] is in place.
+    pub is_baked: bool,
     /// How long a call may wait for its verdict.
     pub timeout: Duration,
     /// Random letters and digits, new for each run.
@@ -51,6 +53,12 @@ pub struct GateSetup<'a> {
 }
 
 impl GateSetup<'_> {
+    /// How this instance's own settings run the hook.
+    pub fn relay(&self) -> Relay {
+        let (program, socket) = (self.hook_program.to_string_lossy().into(), self.socket.to_string_lossy().into());
+        Relay { program, args: vec![socket], timeout: self.hook_timeout() }
+    }
+
     /// How long the agent must wait for a hook, so that our own denial, with its reason, comes first.
     pub fn hook_timeout(&self) -> Duration {
         self.timeout + Duration::from_secs(60)

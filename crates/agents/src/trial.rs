@@ -15,6 +15,7 @@ pub struct Trial {
     pub fork: bool,
     pub trusted: bool,
     pub unsandboxed: bool,
+    pub baked: bool,
     pub tuning: Tuning,
     pub variables: &'static [(&'static str, &'static str)],
     /// Relative to the home.
@@ -43,7 +44,8 @@ impl Trial {
                 hook_program: Path::new("/the gate/hook"),
                 socket: Path::new("/the gate/socket"),
                 directory: Path::new("/the gate/files"),
-                can_mount: !self.unsandboxed,
+                can_mount: !self.unsandboxed && !self.baked,
+                is_baked: self.baked,
                 timeout: Duration::from_secs(40),
                 nonce: "firsthalfotherhalf",
             },

@@ -113,6 +113,7 @@ impl Run {
             socket: path,
             directory: path,
             can_mount: true,
+            is_baked: false,
             timeout: LONG_SILENCE,
             nonce: "n",
         };

@@ -113,7 +113,8 @@ pub fn fit(layers: &Layers<'_>, wish: Wish<'_>, mut warnings: Vec<String>) -> Re
 
 fn expected_gate(inputs: &Inputs<'_>, adapter: &dyn Adapter, in_use: bool) -> Gate {
     let tested = adapter.identity().package.as_ref().map(|package| package.version);
-    let is_exposed = !inputs.sandboxed && adapter.doubt_without_sandbox(inputs.protects_gate).is_some();
+    let is_baked = inputs.probed.is_some_and(|agent| agent.baked_gate);
+    let is_exposed = !inputs.sandboxed && adapter.doubt_without_sandbox(inputs.protects_gate, is_baked).is_some();
     match inputs.probed {
         _ if !in_use => Gate::Native,
         _ if tested.is_none() => Gate::Unverified,

@@ -6,10 +6,12 @@
 //! Each way, a message is four bytes of big-endian length and then the payload. The connection stays open meanwhile,
 //! which is how the runner knows that the hook still waits. The runner refuses by closing it.
 
+mod baked;
+
 use std::{
     env,
     io::{self, Read, Write},
-    os::unix::net::UnixStream,
+    os::unix::{ffi::OsStrExt, net::UnixStream},
     path::PathBuf,
     process::ExitCode,
 };
@@ -18,10 +20,13 @@ use std::{
 const BLOCK: u8 = 2;
 /// The second argument of a hook that only tells of an event. Blocking there could keep a turn from ending.
 const OBSERVE: &str = "--observe";
+/// Starts the first argument of a hook that is given an agent's type, and no socket.
+const BAKED: &[u8] = b"--baked=";
 
 fn main() -> ExitCode {
-    let Err(error) = relay() else { return ExitCode::SUCCESS };
-    if env::args_os().nth(2).is_some_and(|argument| argument == OBSERVE) {
+    let observes = env::args_os().nth(2).is_some_and(|argument| argument == OBSERVE);
+    let Err(error) = relay(observes) else { return ExitCode::SUCCESS };
+    if observes {
         return ExitCode::FAILURE;
     }
     let _ =
@@ -29,11 +34,16 @@ fn main() -> ExitCode {
     ExitCode::from(BLOCK)
 }
 
-fn relay() -> io::Result<()> {
-    let socket = PathBuf::from(env::args_os().nth(1).unwrap_or_default());
-    let (directory, name) = socket.parent().zip(socket.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+fn relay(observes: bool) -> io::Result<()> {
     let mut payload = Vec::new();
     io::stdin().read_to_end(&mut payload)?;
+    let target = env::args_os().nth(1).unwrap_or_default();
+    let socket = match target.as_bytes().strip_prefix(BAKED) {
+        Some(agent) => baked::socket(agent, observes)?,
+        None => Some(PathBuf::from(&target)),
+    };
+    let Some(socket) = socket else { return Ok(()) };
+    let (directory, name) = socket.parent().zip(socket.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
 
     // The whole path may be too long for a socket address.
     env::set_current_dir(directory)?;

@@ -39,7 +39,7 @@ impl Greeting {
             return Err(Refusal::new(RefusalCode::Unauthorized, "The runner does not know this credential."));
         }
         serde_json::from_value(self.call).ok().filter(|_| self.version == VERSION).ok_or_else(|| {
-            let detail = "This runner is from another release: run `agentwire shutdown`, then start the server again.";
+            let detail = "This runner is from another release: run `agentwire shutdown` or delete its pod, then try again.";
             Refusal::new(RefusalCode::Unsupported, detail)
         })
     }
@@ -72,6 +72,8 @@ async fn answer<T: Serialize>(wire: &mut Wire<UnixStream>, answer: Answer<T>) ->
 
 async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStream>) -> io::Result<()> {
     let wire = &mut connection;
+    // Servers make these whether the user is there or not.
+    let _active = (!matches!(call, Call::Link | Call::WatchBranches | Call::Facts)).then(|| runner.activity.begin());
     match call {
         Call::Link => {
             answer(wire, Ok(())).await?;
@@ -89,10 +91,15 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         Call::Installed => answer(wire, Ok(runner.installed())).await,
         Call::Prepare { instance, agent_type, variables, command, login } => {
             let prepared = async {
-                let installed =
-                    runner.startable(adapter_for(&agent_type)?, &variables, command.as_deref(), login).await?;
+                let adapter = adapter_for(&agent_type)?;
+                let installed = runner.startable(adapter, &variables, command.as_deref(), login).await?;
                 let capabilities = if login { Default::default() } else { installed.capabilities };
-                Ok(Prepared { path: runner.home.scratch_directory(instance), capabilities, version: installed.version })
+                Ok(Prepared {
+                    path: runner.home.scratch_directory(instance),
+                    capabilities,
+                    version: installed.version,
+                    baked_gate: runner.has_baked_gate(adapter)?,
+                })
             };
             answer(wire, prepared.await).await
         }

@@ -18,6 +18,8 @@ mod home;
 mod hosted;
 mod instance;
 mod journal;
+#[cfg(target_os = "linux")]
+mod leaving;
 mod local;
 mod machine;
 mod outbox;
@@ -28,7 +30,7 @@ mod store;
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool},
 };
 
 use anyhow::Context;
@@ -38,7 +40,7 @@ use tokio_util::sync::CancellationToken;
 pub use crate::hosted::main;
 pub use crate::{
     files::{if_present, replace as replace_file},
-    gate::hook_command,
+    gate::{baked::bake, hook_command},
     local::{Local, is_alive},
     safety::survey,
 };
@@ -60,6 +62,10 @@ struct Runner {
     git_jobs: git::GitJobs,
     safety: safety::Safety,
     started_at: agentwire_protocol::api::Timestamp,
+    #[cfg(target_os = "linux")]
+    activity: leaving::Activity,
+    /// It is ending on a signal, which no user asked for.
+    is_terminated: AtomicBool,
     exit: CancellationToken,
 }
 
@@ -83,6 +89,9 @@ impl Runner {
             git_jobs: Default::default(),
             safety: Default::default(),
             started_at: chrono::Utc::now(),
+            #[cfg(target_os = "linux")]
+            activity: Default::default(),
+            is_terminated: AtomicBool::new(false),
             exit: CancellationToken::new(),
         }))
     }

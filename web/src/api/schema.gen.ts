@@ -2355,7 +2355,7 @@ export interface components {
         };
         /** @description What separates users on this machine, as found by running each layer at start. */
         Boundary: {
-            /** @description Limits on each user's memory and processes can be enforced. */
+            /** @description Limits on each user's memory and processes can be enforced. In pods, only that on memory. */
             cgroups: boolean;
             /**
              * Format: int32
@@ -2367,6 +2367,8 @@ export interface components {
             network: components["schemas"]["Network"];
             /** @description Each user's processes have a uid of their own. */
             own_uid: boolean;
+            /** @description Each user has a Kubernetes pod and a volume of their own. */
+            pods: boolean;
             /** @description Each user has their own view of files and processes, from bubblewrap. */
             sandboxed: boolean;
         };

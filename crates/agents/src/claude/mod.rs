@@ -17,13 +17,14 @@ use agentwire_protocol::api::{Capabilities, Outcome};
 use serde_json::Value;
 
 use crate::{
-    Adapter, Controls, Dialog, Event, Identity, Key, KeyPlace, Launch, Login, Package, Probe, ProbeOutput, Probes,
-    Screen, SignIn, SignedIn, SpawnPlan, Standing, Transcripts,
+    Adapter, BakedFile, Controls, Dialog, Event, Identity, Key, KeyPlace, Launch, Login, Package, Probe, ProbeOutput,
+    Probes, Screen, SignIn, SignedIn, SpawnPlan, Standing, Transcripts,
     classifier::Judge,
     instructions,
     program_status::{self, ProgramStatus},
 };
 
+const AGENT_TYPE: &str = "claude";
 /// It would move Claude's settings and state away from where we answer its first-run dialogs.
 const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 /// These change how Claude loads and runs hooks, or what an approved command runs.
@@ -40,10 +41,14 @@ pub struct Claude;
 impl Adapter for Claude {
     fn identity(&self) -> &'static Identity {
         &Identity {
-            agent_type: "claude",
+            agent_type: AGENT_TYPE,
             display_name: "Claude Code",
             command: "claude",
-            package: Some(Package { name: "@anthropic-ai/claude-code", version: "2.1.358" }),
+            package: Some(Package {
+                name: "@anthropic-ai/claude-code",
+                version: "2.1.358",
+                install_scripts: &[("@anthropic-ai/claude-code", true)],
+            }),
             gated: true,
         }
     }
@@ -72,6 +77,10 @@ impl Adapter for Claude {
         Ok(plan::plan(launch))
     }
 
+    fn baked_gate(&self) -> Option<BakedFile> {
+        Some(plan::baked_gate())
+    }
+
     fn read_osc(&self, code: u16, payload: &str) -> Vec<Event> {
         let status = ProgramStatus::parse(payload).filter(|_| code == program_status::CODE);
         status.and_then(event_of_status).into_iter().collect()
@@ -79,6 +88,10 @@ impl Adapter for Claude {
 
     fn prompt_keys(&self, text: &str, screen: &Screen) -> Option<String> {
         input::is_open(screen).then(|| input::keys(text))
+    }
+
+    fn above_empty_input<'a>(&self, screen: &'a Screen) -> Option<&'a str> {
+        input::above_empty_box(screen)
     }
 
     fn reserves_variable(&self, name: &str) -> bool {

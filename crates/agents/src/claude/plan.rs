@@ -4,11 +4,11 @@ use agentwire_protocol::runner::HookUse;
 use serde_json::{Map, Value, json};
 
 use super::{
-    HOOK_VARIABLES,
+    AGENT_TYPE, HOOK_VARIABLES,
     hooks::{ClaudeHooks, GATE_EVENTS, STATE_EVENTS},
     project, tools,
 };
-use crate::{Launch, Mount, Relay, SpawnPlan, StateFile, instructions, variables};
+use crate::{BakedFile, Launch, Mount, Relay, SpawnPlan, StateFile, baked, instructions, variables};
 
 const MANAGED_DIRECTORY: &str = "/etc/claude-code";
 const SETTINGS_FILE: &str = "managed-settings.json";
@@ -34,8 +34,8 @@ pub fn plan(launch: &Launch) -> SpawnPlan {
     let mut plan = SpawnPlan { env: variables(&ENV), state_files: vec![answers(launch)], ..SpawnPlan::default() };
     // Each value is joined to its flag, so that none can be read as a flag.
     plan.args.push("--permission-mode=manual".into());
-    // Only managed settings keep a project from loosening the gate, and they need a mount.
-    let loads_project = launch.trusted && (gate.can_mount || tuning.hooks != HookUse::Gate);
+    // Only managed settings keep a project from loosening the gate.
+    let loads_project = launch.trusted && (gate.can_mount || gate.is_baked || tuning.hooks != HookUse::Gate);
     if !loads_project {
         plan.args.extend(["--setting-sources=user".into(), format!("--add-dir={}", launch.cwd.display())]);
     }
@@ -62,6 +62,9 @@ pub fn plan(launch: &Launch) -> SpawnPlan {
         plan.args.push(format!("--settings={}", gate.directory.join(SETTINGS_FILE).display()));
         plan.warnings.extend(tuning.config_path.as_ref().map(|_| "config_path is ignored: it needs a sandbox.".into()));
     }
+    if gate.is_baked {
+        plan.wrapper = baked::marker(AGENT_TYPE, launch);
+    }
     if tuning.hooks != HookUse::Off {
         plan.hooks = Some(Box::new(ClaudeHooks::new(launch.home.into())));
     }
@@ -72,38 +75,50 @@ pub fn login(_launch: &Launch) -> SpawnPlan {
     SpawnPlan { args: vec!["auth".into(), "login".into()], env: variables(&ENV), ..SpawnPlan::default() }
 }
 
+pub fn baked_gate() -> BakedFile {
+    let settings = guarded(hook_entries(&baked::relay(AGENT_TYPE), HookUse::Gate), true);
+    BakedFile { path: format!("{MANAGED_DIRECTORY}/{SETTINGS_FILE}"), content: format!("{settings:#}\n") }
+}
+
 fn settings(launch: &Launch, loads_project: bool, warnings: &mut Vec<String>) -> Value {
-    let is_gated = launch.tuning.hooks == HookUse::Gate;
-    let mut hooks = our_hooks(launch);
-    if is_gated && loads_project {
-        project::add_hooks(launch, &mut hooks, warnings);
+    let Launch { gate, tuning, .. } = launch;
+    let is_gated = tuning.hooks == HookUse::Gate;
+    let mut hooks = Map::new();
+    if gate.is_baked {
+        project::warn_of_hooks(launch, warnings);
+    } else {
+        hooks = hook_entries(&gate.relay(), tuning.hooks);
+        if is_gated && loads_project {
+            project::add_hooks(launch, &mut hooks, warnings);
+        }
     }
-    // Any other settings file could set these.
-    let blanked = LOADER_VARIABLES.iter().chain(&HOOK_VARIABLES).map(|name| (*name, ""));
-    let env: Map<_, _> = blanked.chain(ENV).map(|(name, value)| (name.to_owned(), value.into())).collect();
-    let mut settings = json!({
-        "hooks": hooks,
-        "disableAllHooks": false,
-        // Another hook could change a call's input after a person has approved it.
-        "allowManagedHooksOnly": is_gated,
-        "allowManagedPermissionRulesOnly": is_gated,
-        "disableAgentView": true,
-        "disableAutoMode": "disable",
-        // Commands inside a skill's text would run without being a tool call.
-        "disableSkillShellExecution": true,
-        "permissions": {"disableBypassPermissionsMode": "disable", "deny": tools::hidden_by(&launch.tuning.tools)},
-        "env": env,
-    });
+    let mut settings = guarded(hooks, is_gated);
+    // Baked settings leave this out, since it would void each instance's own list of hidden tools.
+    settings["allowManagedPermissionRulesOnly"] = is_gated.into();
+    settings["disableAutoMode"] = "disable".into();
+    settings["permissions"] =
+        json!({"disableBypassPermissionsMode": "disable", "deny": tools::hidden_by(&tuning.tools)});
     if loads_project {
         settings["enableAllProjectMcpServers"] = true.into();
     }
     settings
 }
 
-fn our_hooks(launch: &Launch) -> Map<String, Value> {
-    let gate = &launch.gate;
-    let (program, socket) = (gate.hook_program.to_string_lossy().into(), gate.socket.to_string_lossy().into());
-    hook_entries(&Relay { program, args: vec![socket], timeout: gate.hook_timeout() }, launch.tuning.hooks)
+/// Hooks, with the settings that keep them running.
+fn guarded(hooks: Map<String, Value>, no_other_hooks: bool) -> Value {
+    // Any other settings file could set these.
+    let blanked = LOADER_VARIABLES.iter().chain(&HOOK_VARIABLES).map(|name| (*name, ""));
+    let env: Map<_, _> = blanked.chain(ENV).map(|(name, value)| (name.to_owned(), value.into())).collect();
+    json!({
+        "hooks": hooks,
+        "disableAllHooks": false,
+        // Another hook could change a call's input after a person has approved it.
+        "allowManagedHooksOnly": no_other_hooks,
+        "disableAgentView": true,
+        // Commands inside a skill's text would run without being a tool call.
+        "disableSkillShellExecution": true,
+        "env": env,
+    })
 }
 
 /// With `args` no shell stands between Claude and the hook.

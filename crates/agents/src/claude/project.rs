@@ -73,6 +73,16 @@ pub fn add_hooks(launch: &Launch, managed: &mut Map<String, Value>, warnings: &m
     }
 }
 
+/// Baked settings are the same for everyone, so no project's hooks can join them.
+pub fn warn_of_hooks(launch: &Launch, warnings: &mut Vec<String>) {
+    let mut hooks = Map::new();
+    add_hooks(launch, &mut hooks, &mut Vec::new());
+    if launch.trusted && !hooks.is_empty() {
+        warnings
+            .push("The project's Claude hooks are not loaded: in a container only the gate's own hooks run.".into());
+    }
+}
+
 /// Says whether all of them could be added.
 fn add_event(event: &str, groups: Value, managed: &mut Map<String, Value>) -> bool {
     let decides = GATE_EVENTS.contains(&event);

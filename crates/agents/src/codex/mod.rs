@@ -18,12 +18,13 @@ use agentwire_protocol::{
 use serde_json::json;
 
 use crate::{
-    Adapter, Controls, Dialog, Event, Files, Identity, Key, KeyPlace, Launch, Login, Package, Probe, ProbeOutput,
-    Probes, Screen, SignIn, SignedIn, SpawnPlan, Transcripts, instructions,
+    Adapter, BakedFile, Controls, Dialog, Event, Files, Identity, Key, KeyPlace, Launch, Login, Package, Probe,
+    ProbeOutput, Probes, Screen, SignIn, SignedIn, SpawnPlan, Transcripts, instructions,
     program_status::{self, ProgramStatus},
     shell,
 };
 
+const AGENT_TYPE: &str = "codex";
 const AUTH_FILE: &str = ".codex/auth.json";
 const CONFIG_FILE: &str = ".codex/config.toml";
 /// Codex gives its variables to the shell that runs each hook.
@@ -38,10 +39,10 @@ pub struct Codex;
 impl Adapter for Codex {
     fn identity(&self) -> &'static Identity {
         &Identity {
-            agent_type: "codex",
+            agent_type: AGENT_TYPE,
             display_name: "Codex",
             command: "codex",
-            package: Some(Package { name: "@openai/codex", version: "0.177.4" }),
+            package: Some(Package { name: "@openai/codex", version: "0.177.4", install_scripts: &[] }),
             gated: true,
         }
     }
@@ -68,6 +69,10 @@ impl Adapter for Codex {
 
     fn plan(&self, launch: &Launch) -> Result<SpawnPlan, String> {
         plan::plan(launch)
+    }
+
+    fn baked_gate(&self) -> Option<BakedFile> {
+        Some(plan::baked_gate())
     }
 
     fn read_osc(&self, code: u16, payload: &str) -> Vec<Event> {

@@ -4,13 +4,13 @@ use agentwire_protocol::runner::HookUse;
 use serde_json::{Value, json};
 
 use super::{
-    AUTH_FILE, CONFIG_FILE, ENV_FILE, INSTRUCTION_FILES,
+    AGENT_TYPE, AUTH_FILE, CONFIG_FILE, ENV_FILE, INSTRUCTION_FILES,
     hooks::{CodexHooks, GATE_EVENTS, PLAN_EVENT, STATE_EVENTS},
     key_variable,
     settings::{self, Settings},
     tools::PLAN_TOOL,
 };
-use crate::{Launch, Mount, SpawnPlan, instructions, shell, variables};
+use crate::{BakedFile, Launch, Mount, Relay, SpawnPlan, baked, instructions, shell, variables};
 
 const MANAGED_DIRECTORY: &str = "/etc/codex";
 const REQUIREMENTS_FILE: &str = "requirements.toml";
@@ -37,17 +37,14 @@ pub fn plan(launch: &Launch) -> Result<SpawnPlan, String> {
         // No hook sees a search that the vendor runs, or what is typed into a command's terminal.
         set("web_search", "disabled".into());
         set("features.unified_exec_tty", false.into());
-        required.insert("allowed_web_search_modes".into(), json!(["disabled"]));
-        required.insert("features.unified_exec_tty".into(), false.into());
-        // Another hook could change a call's input after a person has approved it.
-        required.insert("allow_managed_hooks_only".into(), true.into());
+        required.extend(gate_requirements());
     }
     if tuning.hooks != HookUse::Off {
-        let mut hooks = hooks(launch);
+        let mut hooks = hooks(&gate.relay(), tuning.hooks);
         set("features.hooks", true.into());
         if gate.can_mount {
-            required.extend([("features.hooks".into(), true.into()), ("hooks".into(), hooks.into())]);
-        } else {
+            required.extend(hook_requirements(hooks));
+        } else if !gate.is_baked {
             let reviews: Settings = hooks.iter().map(|(event, groups)| settings::review(event, &groups[0])).collect();
             hooks.insert("state".into(), reviews.into());
             set("hooks", hooks.into());
@@ -69,15 +66,40 @@ pub fn plan(launch: &Launch) -> Result<SpawnPlan, String> {
         return Err("The instructions are too long for Codex: shorten the roles.".into());
     }
     if gate.can_mount {
-        let lines = settings::assignments(&required).map(|line| line + "\n");
-        plan.gate_files.push((REQUIREMENTS_FILE.into(), lines.collect()));
+        plan.gate_files.push((REQUIREMENTS_FILE.into(), file_of(&required)));
         plan.mounts.push(Mount { source: String::new(), target: MANAGED_DIRECTORY.into() });
+    }
+    if gate.is_baked {
+        plan.wrapper = baked::marker(AGENT_TYPE, launch);
     }
     if is_gated {
         hide_env_file(launch, &mut plan)?;
     }
     plan.warnings.extend(tuning.config_path.as_ref().map(|_| "Codex takes no config_path, so it is ignored.".into()));
     Ok(plan)
+}
+
+pub fn baked_gate() -> BakedFile {
+    let hooks = hook_requirements(hooks(&baked::relay(AGENT_TYPE), HookUse::Gate));
+    let content = file_of(&gate_requirements().into_iter().chain(hooks).collect());
+    BakedFile { path: format!("{MANAGED_DIRECTORY}/{REQUIREMENTS_FILE}"), content }
+}
+
+fn gate_requirements() -> [(String, Value); 3] {
+    [
+        ("allowed_web_search_modes".into(), json!(["disabled"])),
+        ("features.unified_exec_tty".into(), false.into()),
+        // Another hook could change a call's input after a person has approved it.
+        ("allow_managed_hooks_only".into(), true.into()),
+    ]
+}
+
+fn hook_requirements(hooks: Settings) -> [(String, Value); 2] {
+    [("features.hooks".into(), true.into()), ("hooks".into(), hooks.into())]
+}
+
+fn file_of(required: &Settings) -> String {
+    settings::assignments(required).map(|line| line + "\n").collect()
 }
 
 fn arguments(launch: &Launch, flags: &Settings) -> Vec<String> {
@@ -133,17 +155,16 @@ fn trust(launch: &Launch) -> Value {
     directories.map(|directory| (directory.to_string_lossy(), level.clone())).collect()
 }
 
-fn hooks(launch: &Launch) -> Settings {
-    let gate = &launch.gate;
+fn hooks(relay: &Relay, wanted: HookUse) -> Settings {
+    let (command, timeout) = (shell::command_line(relay), relay.timeout.as_secs());
     let observer =
-        json!({"type": "command", "command": shell::observer_command(gate), "timeout": OBSERVER_TIMEOUT_SECONDS});
-    let (command, timeout) = (shell::gate_command(gate), gate.hook_timeout().as_secs());
+        json!({"type": "command", "command": format!("{command} --observe"), "timeout": OBSERVER_TIMEOUT_SECONDS});
     let blocker = json!({"type": "command", "command": command, "timeout": timeout, "onFailure": "block"});
 
     let mut hooks: Settings =
         STATE_EVENTS.iter().map(|&event| (event.into(), json!([{"hooks": [observer]}]))).collect();
     hooks.insert(PLAN_EVENT.into(), json!([{"matcher": PLAN_TOOL, "hooks": [observer]}]));
-    if launch.tuning.hooks == HookUse::Gate {
+    if wanted == HookUse::Gate {
         hooks.extend(GATE_EVENTS.map(|event| (event.into(), json!([{"hooks": [blocker]}]))));
     }
     hooks

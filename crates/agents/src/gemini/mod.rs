@@ -38,7 +38,11 @@ impl Adapter for Gemini {
             agent_type: "gemini",
             display_name: "Gemini CLI",
             command: "gemini",
-            package: Some(Package { name: "@google/gemini-cli", version: "0.72.0" }),
+            package: Some(Package {
+                name: "@google/gemini-cli",
+                version: "0.72.0",
+                install_scripts: &[("@github/keytar", false), ("node-pty", false)],
+            }),
             gated: true,
         }
     }

@@ -9,7 +9,10 @@ mod plan;
 mod tests;
 mod tools;
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use agentwire_protocol::{api::Capabilities, runner::Variables};
 use serde_json::{Value, json};
@@ -43,7 +46,11 @@ impl Adapter for OpenCode {
             agent_type: "opencode",
             display_name: "OpenCode",
             command: "opencode",
-            package: Some(Package { name: "opencode-ai", version: "1.19.5" }),
+            package: Some(Package {
+                name: "opencode-ai",
+                version: "1.19.5",
+                install_scripts: &[("opencode-ai", true)],
+            }),
             gated: true,
         }
     }
@@ -69,6 +76,10 @@ impl Adapter for OpenCode {
 
     fn own_roles(&self) -> &'static [&'static str] {
         &["build", "plan"]
+    }
+
+    fn inspects(&self, home: &Path, _cwd: &Path) -> Vec<PathBuf> {
+        vec![home.join(CREDENTIALS)]
     }
 
     fn plan(&self, launch: &Launch) -> Result<SpawnPlan, String> {

@@ -17,7 +17,7 @@ use agentwire_client::{
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
 use nix::sys::stat::{Mode, umask};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::Location;
 use crate::config::Config;
@@ -47,6 +47,9 @@ enum Command {
         #[command(flatten)]
         location: Location,
     },
+    /// While building an image: write the gate into agents' managed settings under /etc, for all users
+    #[command(after_help = "Examples:\n  agentwire agents bake")]
+    Bake,
 }
 
 impl Agents {
@@ -55,6 +58,10 @@ impl Agents {
             None => block_on(catalogue::agents(out)),
             Some(Command::Classify) => classify(out),
             Some(Command::Install { agents, location }) => install(&location.load()?, &agents, out),
+            Some(Command::Bake) => {
+                let paths = agentwire_runner::bake()?;
+                out.show(&paths, || format!("Wrote {}.", paths.join(", ")))
+            }
         }
     }
 }
@@ -76,6 +83,8 @@ fn install(config: &Config, agent_types: &[String], out: Out) -> anyhow::Result<
         if !is_installed(&tools_dir, package) || !program.exists() {
             print::note(&format!("Installing {} {} into {}", agent.display_name, package.version, tools_dir.display()));
             make_tools_dir(config, &tools_dir)?;
+            let manifest = tools_dir.join("package.json");
+            review_scripts(&manifest, package).with_context(|| format!("cannot update {}", manifest.display()))?;
             let status = process::Command::new("npm")
                 .args(["install", "--save-exact", "--no-audit", "--no-fund", "--prefix"])
                 .arg(&tools_dir)
@@ -118,7 +127,34 @@ fn make_tools_dir(config: &Config, tools_dir: &Path) -> anyhow::Result<()> {
     fs::create_dir_all(tools_dir).with_context(|| format!("cannot make {}", tools_dir.display()))
 }
 
+/// npm 11 warns of each install script that the manifest does not decide on. What the admin has decided stands.
+fn review_scripts(path: &Path, package: &Package) -> anyhow::Result<()> {
+    let text = agentwire_runner::if_present(fs::read(path))?.unwrap_or_else(|| b"{}".into());
+    let mut manifest: Map<String, Value> = serde_json::from_slice(&text)?;
+    let decided = manifest.entry("allowScripts").or_insert_with(|| json!({}));
+    let decided = decided.as_object_mut().context("`allowScripts` is not an object")?;
+    for &(name, is_needed) in package.install_scripts {
+        decided.entry(name).or_insert(is_needed.into());
+    }
+    Ok(fs::write(path, format!("{:#}\n", Value::from(manifest)))?)
+}
+
 fn is_installed(tools_dir: &Path, package: &Package) -> bool {
     let manifest = fs::read(tools_dir.join("node_modules").join(package.name).join("package.json")).unwrap_or_default();
-    serde_json::from_slice::<serde_json::Value>(&manifest).is_ok_and(|manifest| manifest["version"] == package.version)
+    serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["version"] == package.version)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tests and the image install from that file.
+    #[test]
+    fn the_pinned_manifest_is_what_the_adapters_ask_for() {
+        let pinned: Value = serde_json::from_str(include_str!("../../../../tests/agents/package.json")).unwrap();
+        let packages = agentwire_agents::registry().iter().filter_map(|agent| agent.identity().package.as_ref());
+        let versions = packages.clone().map(|package| (package.name, package.version));
+        assert_eq!(pinned["dependencies"], versions.collect::<Value>());
+        assert_eq!(pinned["allowScripts"], packages.flat_map(|it| it.install_scripts).copied().collect::<Value>());
+    }
 }

@@ -14,6 +14,8 @@ pub struct Prepared {
     pub path: PathBuf,
     pub capabilities: Capabilities,
     pub version: Option<String>,
+    /// The runner's image carries this agent's managed settings.
+    pub baked_gate: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

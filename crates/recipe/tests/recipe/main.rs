@@ -63,7 +63,8 @@ impl Case<'_> {
         };
         let adapter = find_agent(chosen_agent(&inputs)?)?;
         let version = adapter.identity().package.as_ref().map(|package| package.version.into());
-        let mut probed = Prepared { path: "/w".into(), capabilities: adapter.capabilities(), version };
+        let mut probed =
+            Prepared { path: "/w".into(), capabilities: adapter.capabilities(), version, baked_gate: false };
         self.probed.inspect(|change| change(&mut probed));
         resolve(&Inputs { probed: Some(&probed), ..inputs })
     }

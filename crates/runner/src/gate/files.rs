@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use crate::files::make_empty_directory;
 
-const HOOK_PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hook"));
+pub(super) const HOOK_PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hook"));
 const DIRECTORY: &str = "gate";
 const PROGRAM: &str = "hook";
 const SOCKET: &str = "hook.sock";
@@ -70,6 +70,42 @@ mod tests {
         };
         let both = async { tokio::join!(command.output(), runner).0.unwrap() };
         tokio::time::timeout(std::time::Duration::from_secs(60), both).await.expect("the hook never called")
+    }
+
+    #[tokio::test]
+    async fn a_baked_hook_follows_the_outermost_marker_of_its_own_agent() {
+        let run_dir = tempfile::tempdir().unwrap();
+        let (files, listener) = GateFiles::install(run_dir.path()).unwrap();
+        tokio::spawn(async move {
+            while let Ok((mut hook, _)) = listener.accept().await {
+                hook.read_u32().await.unwrap();
+                hook.write_all(b"\0\0\0\x05asked").await.unwrap();
+            }
+        });
+        for (outer, inner, arguments, expected) in [
+            ("a:gate:SOCKET", "", "--baked=a", (0, "asked")),
+            ("a:gate:SOCKET", "a:off:", "--baked=a", (0, "asked")),
+            ("a:gate:SOCKET", "a:gate:/elsewhere", "--baked=a", (0, "asked")),
+            ("a:observe:SOCKET", "", "--baked=a --observe", (0, "asked")),
+            ("a:observe:SOCKET", "", "--baked=a", (0, "")),
+            ("a:off:SOCKET", "", "--baked=a --observe", (0, "")),
+            ("b:gate:SOCKET", "", "--baked=a", (0, "")),
+            ("", "", "--baked=a", (0, "")),
+            ("a:gate:SOCKET-gone", "", "--baked=a", (2, "")),
+            ("junk", "", "--baked=a", (2, "")),
+        ] {
+            // Each shell stays as an ancestor, with the marker as its `$0`.
+            let marked = |marker: &str| {
+                let marker = marker.replace("SOCKET", &files.socket.to_string_lossy());
+                let name = if marker.is_empty() { "sh".into() } else { format!("AGENTWIRE_GATE={marker}") };
+                ["sh".into(), "-c".into(), r#""$@"; exit $?"#.into(), name]
+            };
+            let mut command = tokio::process::Command::new("env");
+            command.args(marked(outer)).args(marked(inner)).arg(&files.hook_program).args(arguments.split(' '));
+            let output = command.stdin(Stdio::null()).output().await.unwrap();
+            let seen = (output.status.code().unwrap(), str::from_utf8(&output.stdout).unwrap());
+            assert_eq!(seen, expected, "{outer} {inner} {arguments}");
+        }
     }
 
     #[tokio::test]

@@ -1,5 +1,6 @@
 //! The gate's local end. Whatever goes wrong here closes the connection, and the hook then blocks the call.
 
+pub mod baked;
 mod caller;
 mod dialog;
 mod files;

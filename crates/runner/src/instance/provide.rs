@@ -67,6 +67,7 @@ impl Runner {
                 socket: &self.gate_files.socket,
                 directory: &directory,
                 can_mount: self.machine.is_sandboxed(),
+                is_baked: self.has_baked_gate(adapter)?,
                 timeout: permission_timeout(spec),
                 nonce: &Uuid::new_v4().simple().to_string(),
             },

@@ -21,7 +21,7 @@ use super::{
     set_up,
     supervise::supervise,
 };
-use crate::{Runner, files::off_thread, journal::JournalHandle, probes::Installed, safety};
+use crate::{Runner, files::off_thread, gate::baked, journal::JournalHandle, probes::Installed, safety};
 
 /// More than an agent and its subagents run side by side.
 const MAX_WAITING_HOOKS: usize = 64;
@@ -152,10 +152,19 @@ impl Runner {
         self.machine.confine(Command { argv, env, cwd: spec.path.clone() }, read_only)
     }
 
+    /// A sandbox has an `/etc` of its own, so what an image carries there counts only without one.
+    pub fn has_baked_gate(&self, adapter: &dyn Adapter) -> Answer<bool> {
+        if self.machine.is_sandboxed() {
+            return Ok(false);
+        }
+        baked::is_baked(adapter).map_err(|detail| Refusal::new(RefusalCode::Conflict, detail))
+    }
+
     /// Why this agent's gate cannot be relied on in this boundary, if it cannot.
     pub fn doubt_of_machine(&self, adapter: &dyn Adapter) -> Option<String> {
         let is_in_doubt = adapter.identity().gated && !self.machine.is_sandboxed();
-        adapter.doubt_without_sandbox(self.machine.protects_gate()).filter(|_| is_in_doubt)
+        let is_baked = self.has_baked_gate(adapter).unwrap_or(false);
+        adapter.doubt_without_sandbox(self.machine.protects_gate(), is_baked).filter(|_| is_in_doubt)
     }
 
     /// What the gate is once it has said hello. `warnings` gets each reason why that is less than enforced.
