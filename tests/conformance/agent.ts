@@ -6,7 +6,7 @@ import { createProject, trust } from "../e2e/projects.ts";
 import { ok, type Play, type Schemas, type Script, type ScriptedModel, type User, until } from "../harness/index.ts";
 import type { Files, Profile } from "./profile.ts";
 
-export const urlOf = (model: ScriptedModel): string => `http://127.0.0.1:${model.port}`;
+export const urlOf = (model: ScriptedModel): string => model.url;
 
 /** Writes files as their user would, and gives a function that puts back what was there. */
 export function plant(user: User, directory: string, files: Files = {}): () => void {

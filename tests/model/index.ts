@@ -55,10 +55,14 @@ export class ScriptedModel {
     return (this.#server.address() as AddressInfo).port;
   }
 
+  get url(): string {
+    const { address, port } = this.#server.address() as AddressInfo;
+    return `http://${address}:${port}`;
+  }
+
   /** The variables that send every agent here. */
   get environment(): Record<string, string> {
-    const { address, port } = this.#server.address() as AddressInfo;
-    return Object.assign({}, ...FORMATS.map((format) => format.environment(`http://${address}:${port}`)));
+    return Object.assign({}, ...FORMATS.map((format) => format.environment(this.url)));
   }
 
   script(script: Script): Play {

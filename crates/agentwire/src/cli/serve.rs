@@ -5,7 +5,7 @@ use std::{net::SocketAddr, pin::Pin, sync::Arc};
 use agentwire_client::print::Out;
 use agentwire_protocol::api::{Crossing, Resources};
 use agentwire_sandbox::{Host, RunnerSpec};
-use agentwire_server::{Bound, Launch, Launcher, Machine};
+use agentwire_server::{Bound, Launch, Launcher, Machine, Placement, Stop};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::{
@@ -14,7 +14,8 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use crate::config::Config;
+use super::pods::InCluster;
+use crate::config::{Config, LogFormat};
 
 type Pending<T> = Pin<Box<dyn Future<Output = anyhow::Result<T>> + Send>>;
 
@@ -44,39 +45,69 @@ impl Launcher for LocalLauncher {
     }
 }
 
-pub fn serve(config: &Config, listen: Option<SocketAddr>, out: Out) -> anyhow::Result<()> {
-    // All that needs root comes first, and before any thread exists.
-    let bound = Bound::new(config.server_settings(listen)?)?;
+fn this_host(config: &Config) -> anyhow::Result<Machine> {
     let host = Host::prepare(config.sandbox_settings()?)?;
     host.drop_privileges()?;
-    host.boundary().limits.iter().for_each(|limit| tracing::warn!("{limit}"));
+    Ok(Machine {
+        boundary: host.boundary().clone(),
+        state_dir: host.server_dir().to_owned(),
+        relay_dir: host.relay_dir().to_owned(),
+        placement: Placement::Host(Box::new(LocalLauncher(Arc::new(host)))),
+    })
+}
+
+pub fn serve(config: &Config, listen: Option<SocketAddr>, shutdown_on_exit: bool, out: Out) -> anyhow::Result<()> {
+    super::allocator::give_back_large_blocks();
+    // All that needs root comes first, and before any thread exists.
+    let bound = Bound::new(config.server_settings(listen)?)?;
+    let machine: Pending<Machine> = match InCluster::of(config)? {
+        Some(pods) => Box::pin(pods.machine()),
+        None => Box::pin(std::future::ready(Ok(this_host(config)?))),
+    };
     // Each open terminal takes two descriptors, and the usual soft limit is 1,024.
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
 
-    let machine = Machine {
-        boundary: host.boundary().clone(),
-        state_dir: host.server_dir().to_owned(),
-        relay_dir: host.relay_dir().to_owned(),
-        launcher: Box::new(LocalLauncher(Arc::new(host))),
-    };
-    Runtime::new()?.block_on(async {
+    let mut to_shut_down = None;
+    let served = Runtime::new()?.block_on(async {
+        let machine = machine.await?;
+        let state_dir = machine.state_dir.clone();
+        machine.boundary.limits.iter().for_each(|limit| tracing::warn!("{limit}"));
         let server = bound.start(machine).await?;
+        to_shut_down = shutdown_on_exit.then_some(state_dir);
+        let mut with_agents = to_shut_down.clone();
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        out.show(&json!({"url": server.url(), "setup_link": server.setup_link()}), || {
+        // A collector merges standard output with the log.
+        let out = Out { json: out.json || config.log_format == LogFormat::Json };
+        let message = format!("AgentWire is listening on {}", server.url());
+        out.show(&json!({"message": message, "url": server.url(), "setup_link": server.setup_link()}), || {
             let setup = server.setup_link().map(|link| format!("\nCreate the first admin: {link}"));
-            format!("AgentWire is listening on {}{}", server.url(), setup.unwrap_or_default())
+            format!("{message}{}", setup.unwrap_or_default())
         })?;
-        let stop = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
+        super::systemd::report_ready();
+        let stop = async || {
+            let stop = tokio::select! {
+                _ = terminate.recv() => Stop::Announced,
+                _ = interrupt.recv() => Stop::Prompt,
+            };
+            if let Some(state_dir) = with_agents.take()
+                && let Err(error) = agentwire_server::end_agents(&state_dir).await
+            {
+                tracing::warn!("stopping: {error:#}");
             }
+            stop
         };
-        server.run(stop).await?;
+        server.run(stop).await
+    });
+    let Some(state_dir) = to_shut_down else {
+        served?;
         tracing::info!("the server has stopped; agents and the private database go on until `agentwire shutdown`");
-        Ok(())
-    })
+        return Ok(());
+    };
+    // The first runtime has gone, and with it the task that would start the database again.
+    served.and(Runtime::new()?.block_on(agentwire_server::end_database(&state_dir)))?;
+    tracing::info!("the server has stopped, with its agents");
+    Ok(())
 }
 
 pub fn shutdown(config: &Config, out: Out) -> anyhow::Result<()> {
