@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, statSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { byId, expect, ok, RECEIVER_ADDRESS, type Server, times, until } from "../harness/index.ts";
 import { test } from "../harness/postgres.ts";
 import { PushDevice, Receiver, vapidOf } from "../harness/receiver.ts";
@@ -33,14 +33,9 @@ test("replicas share one queue: it outlives a crash, sends once, and knows who i
     ALL_PROXY: proxy.url,
   };
   const first = await startServer({ env });
-  const second = createServer({ env });
-  mkdirSync(dirname(stateFile(second, "secret.key")), { recursive: true });
-  cpSync(stateFile(first, "secret.key"), stateFile(second, "secret.key"));
-  execFileSync("chown", [
-    "-R",
-    `--reference=${stateFile(first, "secret.key")}`,
-    dirname(stateFile(second, "secret.key")),
-  ]);
+  const second = createServer({ env, beside: first });
+  // Replicas in Kubernetes share only the secret, and each derives this file.
+  rmSync(stateFile(first, "vapid.key"));
   await second.start();
   const user = await first.admin();
   const elsewhere = second.client(user.token);

@@ -75,7 +75,15 @@ for (const { title, runAs, tun, network, kernel, env, capped } of MATRIX) {
       const asRoot = runAs === "root";
       if (!asRoot) limits.push(expect.stringMatching(/memory and processes .* start the server as root/));
       const landlock_abi = capped ? 2 : expect.any(Number);
-      expect(boundary).toEqual({ own_uid: asRoot, sandboxed: true, landlock_abi, cgroups: asRoot, network, limits });
+      expect(boundary).toEqual({
+        pods: false,
+        own_uid: asRoot,
+        sandboxed: true,
+        landlock_abi,
+        cgroups: asRoot,
+        network,
+        limits,
+      });
     });
 
     test("the server, Postgres and the users are not root", async () => {

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -50,8 +50,19 @@ export class Postgres {
   }
 
   /** Throws with the database's complaint if it refuses. */
-  run(sql: string): void {
-    execFileSync(tool("psql"), [this.url, "--no-psqlrc", "--command", sql], { stdio: "pipe" });
+  run(sql: string): string {
+    const args = [this.url, "-XAtq", "--set", "ON_ERROR_STOP=1"];
+    return execFileSync(tool("psql"), args, { input: sql, stdio: "pipe", encoding: "utf8" }).trim();
+  }
+
+  /** Runs SQL on a connection that then stays, with its locks, until the result is called. */
+  async hold(sql: string): Promise<() => void> {
+    const psql = spawn(tool("psql"), [this.url, "--no-psqlrc"], { stdio: ["pipe", "pipe", "inherit"] });
+    let output = "";
+    psql.stdout.on("data", (data) => (output += data));
+    psql.stdin.write(`${sql}; \\echo holding\n`);
+    await untilText(() => output, "holding");
+    return () => psql.stdin.end();
   }
 
   /** Every row, as SQL text. */

@@ -35,6 +35,8 @@ export interface ServerOptions {
   listen?: string;
   /** The data directory, relative to the server's own temporary directory. */
   dataDir?: string;
+  /** Makes it a replica of this server, on the same data directory. Both need `DATABASE_URL`. */
+  beside?: Server;
   /** With `false` there is no user, and the server prints a set-up link. */
   admin?: boolean;
   /** Every instance is pointed at this model. */
@@ -58,13 +60,15 @@ export class Server {
   /** A change to this takes effect at the next start. */
   readonly env: Environment;
   url = "";
+  /** The certificate that its clients trust, where a proxy ends TLS for it. */
+  ca?: string;
   #listen: string;
   #usersCreated = 0;
   readonly #runs: Program[] = [];
 
   constructor(private readonly options: ServerOptions = {}) {
     const { runAs, env, config, binary = BINARY, copyBinary, listen, dataDir, admin = true, model } = options;
-    this.dataDir = join(this.dir, dataDir ?? "data");
+    this.dataDir = options.beside?.dataDir ?? join(this.dir, dataDir ?? "data");
     this.binary = copyBinary ? join(this.dir, "agentwire") : binary;
     this.#listen = listen ?? "127.0.0.1:0";
     this.env = {
@@ -98,6 +102,10 @@ export class Server {
     return this.#current.pid;
   }
 
+  get isRunning(): boolean {
+    return this.#current.isRunning;
+  }
+
   /** What the latest start has printed. */
   get stdout(): string {
     return this.#current.stdout;
@@ -117,7 +125,7 @@ export class Server {
   /** Starts the server and waits until it listens. After a `kill`, it takes the same port and data again. */
   async start(): Promise<this> {
     const run = this.#serve();
-    this.url = await run.printed(/^AgentWire is listening on (\S+?)\/?\n/m);
+    this.url = await run.printed(/(?:^|")AgentWire is listening on (\S+?)\/?[\n"]/m);
     this.#listen = this.#listen.replace(/:0$/, `:${this.port}`);
     if (this.options.admin === false && this.#runs.length === 1) await run.printed(/(\/setup#\S+)\n/);
     return this;
@@ -141,9 +149,15 @@ export class Server {
     return this.#spawn([], args).outcome();
   }
 
+  /** Such a command as a shell line, on the server's own `prefix`. */
+  commandLine(args: string[]): string {
+    const words = this.#argv(this.options.prefix ?? [], args);
+    return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+  }
+
   /** Ends the server, its runners and its database, and removes their files. */
   async dispose(): Promise<void> {
-    const { code, stderr } = await this.run(["shutdown"]);
+    const { code, stderr } = this.options.beside ? { code: 0, stderr: "" } : await this.run(["shutdown"]);
     await Promise.all(this.#runs.map((run) => run.kill("SIGKILL")));
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
     if (this.url && code !== 0) throw new Error(`agentwire shutdown failed: ${stderr}`);
@@ -151,7 +165,7 @@ export class Server {
 
   /** A caller with this token, or with none, at an address of its own. */
   client(token?: string, options: ClientOptions = {}): Client {
-    return new Client(this.url, { token, from: freshAddress(), ...options });
+    return new Client(this.url, { token, from: freshAddress(), ca: this.ca, ...options });
   }
 
   async signIn(email: string, password: string): Promise<User> {
@@ -186,7 +200,11 @@ export class Server {
   }
 
   #spawn(prefix: string[], args: string[]): Program {
+    return new Program(this.#argv(prefix, args), this.env, this.dir);
+  }
+
+  #argv(prefix: string[], args: string[]): string[] {
     const identity = this.options.runAs === "user" ? AS_ORDINARY_USER : [];
-    return new Program([...prefix, ...identity, this.binary, ...args, "--data-dir", this.dataDir], this.env, this.dir);
+    return [...prefix, ...identity, this.binary, ...args, "--data-dir", this.dataDir];
   }
 }

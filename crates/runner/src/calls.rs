@@ -39,7 +39,8 @@ impl Greeting {
             return Err(Refusal::new(RefusalCode::Unauthorized, "The runner does not know this credential."));
         }
         serde_json::from_value(self.call).ok().filter(|_| self.version == VERSION).ok_or_else(|| {
-            let detail = "This runner is from another release: run `agentwire shutdown` or delete its pod, then try again.";
+            let detail =
+                "This runner is from another release: run `agentwire shutdown` or delete its pod, then try again.";
             Refusal::new(RefusalCode::Unsupported, detail)
         })
     }

@@ -13,6 +13,7 @@ use agentwire_sandbox::inside::{self, Boot, Nest, Nested};
 use anyhow::Context;
 use futures_util::future::BoxFuture;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
     Runner, calls,
@@ -64,6 +65,8 @@ async fn run(mut boot: Boot) -> anyhow::Result<()> {
     runner.refresh_patterns();
     tokio::spawn(gate::serve(runner.clone(), hooks));
     tokio::spawn(calls::serve(runner.clone(), server, boot.credential.as_str().into()));
+    let (leaver, terminate, idle_seconds) = (runner.clone(), signal(SignalKind::terminate())?, boot.idle_seconds);
+    tokio::spawn(async move { leaver.leave_when_due(terminate, idle_seconds).await });
     boot.ready();
     runner.exit.run_until_cancelled(runner.journals.deliver_usage(&runner.outbox)).await;
     Ok(())

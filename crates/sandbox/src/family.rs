@@ -35,6 +35,17 @@ pub fn kill_children(spared: Option<Pid>) {
     }
 }
 
+/// Without a pid namespace for each instance, this ends what the runner leaves, and what a killed reaper does.
+pub fn reap_until_end_of(runner: Pid) -> anyhow::Result<i32> {
+    loop {
+        let code = exit_code(waitpid(None, None)?, runner);
+        kill_children(code.is_none().then_some(runner));
+        if let Some(code) = code {
+            return Ok(code);
+        }
+    }
+}
+
 /// The exit code as a shell gives it, if it was `pid` that ended.
 pub fn exit_code(status: WaitStatus, pid: Pid) -> Option<i32> {
     match status {

@@ -16,9 +16,13 @@ pub mod inside;
 mod keeper;
 mod os;
 mod plan;
+pub mod pod;
 mod trial;
 
-pub use host::{Host, RunnerSpec, Settings, launcher_main, node_dir, program_dirs, remove_cgroups, server_dir};
+pub use host::{
+    Custody, Host, RunnerSpec, Settings, launcher_main, node_dir, program_dirs, remove_cgroups, server_dir,
+};
 pub use inside::stages::nest_main;
-pub use keeper::keeper_main;
+pub use keeper::{STATE_DIR as RUNNER_STATE_DIR, keeper_main};
+pub use plan::at::HOME as SANDBOX_HOME;
 pub use trial::{check_isolation, find_boundary};

@@ -1,6 +1,6 @@
 //! What the processes of this crate tell each other, and the fixed paths inside a sandbox.
 
-use std::path::PathBuf;
+use std::{net::Ipv4Addr, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -71,10 +71,13 @@ pub enum Entry {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Link {
-    Private { slirp4netns: PathBuf },
+    Private { slirp4netns: PathBuf, blocked: Vec<Range> },
     Offline,
     Shared,
 }
+
+/// An address and its mask.
+pub type Range = (Ipv4Addr, Ipv4Addr);
 
 /// From whoever starts a keeper. It comes with the keeper's channel to the server.
 #[derive(Serialize, Deserialize)]
@@ -94,6 +97,16 @@ pub enum Duty {
     Probe,
     /// Starts the instances of [`crate::trial`].
     Trial,
+}
+
+impl Duty {
+    pub fn arguments(self) -> &'static [&'static str] {
+        match self {
+            Self::Runner => &["runner"],
+            Self::Probe => &["nest", "probe"],
+            Self::Trial => &["nest", "trial"],
+        }
+    }
 }
 
 /// From the server to the keeper, with the runner's listener. The root launcher never sees it.
@@ -122,6 +135,7 @@ pub struct Handover {
     pub shares_network: bool,
     pub landlock_abi: u32,
     pub readable: Vec<PathBuf>,
+    pub idle_seconds: Option<u32>,
 }
 
 /// The one answer to a launch.

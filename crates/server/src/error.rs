@@ -6,6 +6,7 @@ use agentwire_protocol::{
     api::PermissionRequest,
     runner::{Refusal, RefusalCode},
 };
+use sqlx::postgres::{PgDatabaseError, PgSeverity};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -57,6 +58,8 @@ codes! {
     Internal = 500 "internal",
     SsoFailed = 502 "sso_failed",
     DatabaseUnavailable = 503 "database_unavailable",
+    Draining = 503 "draining",
+    RunnerPending = 503 "runner_pending",
     RunnerUnavailable = 503 "runner_unavailable",
     DiskFull = 507 "disk_full",
 }
@@ -112,8 +115,16 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// SQLSTATE classes for a lost connection, exhausted resources and a server that is stopping or starting.
-const OUTAGE_CLASSES: [&str; 3] = ["08", "53", "57"];
+/// The starts of SQLSTATEs for which the same statement may succeed later: a lost connection, a standby that takes no
+/// writes, a deadlock, exhausted resources, a lock timeout, a server that is stopping or starting, and a failing disk.
+const OUTAGE_CLASSES: [&str; 7] = ["08", "25006", "40", "53", "55P03", "57", "58"];
+
+/// What is taken for an outage is tried again. A runner's message that fails in any other way is dropped.
+fn is_outage(refusal: &PgDatabaseError) -> bool {
+    // These two end the session, as when a password is refused or the database is being restored.
+    matches!(refusal.severity(), PgSeverity::Fatal | PgSeverity::Panic)
+        || OUTAGE_CLASSES.iter().any(|class| refusal.code().starts_with(class))
+}
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
@@ -128,9 +139,10 @@ impl From<sqlx::Error> for Error {
                 Some("instances_live_name_key") => {
                     return Self::new(Code::NameTaken, "One of your live instances already has this name.");
                 }
-                _ => refusal.code().is_some_and(|code| OUTAGE_CLASSES.iter().any(|class| code.starts_with(class))),
+                _ => refusal.try_downcast_ref().is_some_and(is_outage),
             },
-            other => matches!(other, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed),
+            sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => true,
+            other => matches!(other, sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed),
         };
         // Its message already includes its source's.
         let error = anyhow::anyhow!("{error}");

@@ -73,20 +73,26 @@ impl Hub {
         let mut listener = PgListener::connect_with(&database.pool).await?;
         listener.eager_reconnect(false);
         listener.listen(CHANNEL).await?;
+        database.replica.announce(&mut listener).await?;
         Ok(listener)
     }
 
     pub async fn run(&self, database: &Database, mut listener: PgListener) -> ! {
         loop {
-            while let Ok(Some(notification)) = listener.try_recv().await {
+            while let Some(notification) = database.next_notification(&mut listener).await {
                 // A newer replica may send kinds that this one has no use for.
                 if let Ok(notice) = serde_json::from_str(notification.payload()) {
                     self.deliver(notice);
                 }
             }
             tracing::warn!("lost the database; reconnecting");
+            drop(listener);
             listener = loop {
-                match async { anyhow::Ok(database.revive().await.map(|()| Self::listen(database))?.await?) }.await {
+                let reconnect = async {
+                    database.revive().await?;
+                    database.unless_silent(async { Ok(Self::listen(database).await?) }).await
+                };
+                match reconnect.await {
                     Ok(listener) => break listener,
                     Err(error) => tracing::warn!("the database is still away: {error:#}"),
                 }

@@ -1,5 +1,7 @@
 //! Everything that is signed or sealed. All keys derive from one secret, which never enters Postgres.
 
+use std::{fs, path::Path};
+
 use anyhow::{Context, ensure};
 use aws_lc_rs::{digest, hmac};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -10,7 +12,7 @@ use chacha20poly1305::{
 
 use crate::state_dir::StateDir;
 
-const SECRET_FILE: &str = "secret.key";
+pub const SECRET_FILE: &str = "secret.key";
 const SECRET_BYTES: usize = 32;
 /// The first byte of a sealed value, so that the key or the cipher can change.
 const SEAL_VERSION: u8 = 1;
@@ -28,6 +30,8 @@ pub enum Purpose {
     Runner = 6,
     RequestFingerprint = 7,
     VapidKey = 8,
+    RunnerPlace = 20,
+    RunnerAuthority = 21,
 }
 
 #[derive(Clone)]
@@ -38,7 +42,7 @@ pub struct Keys {
 impl Keys {
     pub fn load(dir: &StateDir) -> anyhow::Result<Self> {
         let text = dir.read_or_create(SECRET_FILE, || Ok(random_secret()))?;
-        let secret = BASE64_URL_SAFE_NO_PAD.decode(text.trim()).unwrap_or_default();
+        let secret = decode(&text);
         let path = dir.join(SECRET_FILE);
         ensure!(secret.len() == SECRET_BYTES, "{} is damaged; restore it from a backup", path.display());
         Ok(Self::new(&secret))
@@ -77,6 +81,35 @@ impl Keys {
 
     fn cipher(&self) -> anyhow::Result<XChaCha20Poly1305> {
         Ok(XChaCha20Poly1305::new_from_slice(&self.sign(Purpose::SealingKey, &[]))?)
+    }
+}
+
+/// Either alphabet of Base64, padded or not.
+fn decode(text: &str) -> Vec<u8> {
+    let url_safe = text.trim().trim_end_matches('=').replace('+', "-").replace('/', "_");
+    BASE64_URL_SAFE_NO_PAD.decode(url_safe).unwrap_or_default()
+}
+
+/// What the certificates between servers and pods derive from.
+pub fn authority_seed(key_file: &Path) -> anyhow::Result<Vec<u8>> {
+    let name = key_file.display();
+    let secret = decode(&fs::read_to_string(key_file).with_context(|| format!("cannot read {name}"))?);
+    ensure!(secret.len() == SECRET_BYTES, "{name} must hold 32 bytes in Base64, as `openssl rand -base64 32` prints");
+    Ok(Keys::new(&secret).sign(Purpose::RunnerAuthority, &[]))
+}
+
+/// Makes a file that all replicas have the secret of this directory. It is never copied to a disk.
+pub fn adopt_key_file(state_dir: &Path, key_file: &Path) -> anyhow::Result<()> {
+    let own = state_dir.join(SECRET_FILE);
+    if own.is_symlink() {
+        fs::remove_file(&own)?;
+    }
+    match fs::read_to_string(&own) {
+        Ok(text) if decode(&text) == decode(&fs::read_to_string(key_file)?) => Ok(()),
+        Ok(_) => {
+            anyhow::bail!("{} is another secret than {}; use that one, or remove it", own.display(), key_file.display())
+        }
+        Err(_) => Ok(std::os::unix::fs::symlink(key_file, own)?),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Starting and ending instances: the steps that span Postgres and a runner.
 
+mod waiting;
+
 use agentwire_agents::BARE;
 use agentwire_protocol::{
     api::{Choices, Classifier, NewFork, NewInstance, NewLogin, Preview, PromptReceipt},
@@ -46,8 +48,12 @@ pub async fn create(
     if let Some(parent) = workers::parent(&app, &by, by.confined_to()).await? {
         new = workers::request(&parent, new)?;
     }
-    let wanted = Wanted { name: new.name.as_deref(), choices: new.choices(), prompt: new.prompt.clone(), login: false };
-    launch(&app, &by, attempt, wanted, Site::requested(&app, &by, &new)).await
+    match launch(&app, &by, attempt.as_ref(), Wanted::of(&new), Site::requested(&app, &by, &new)).await {
+        Err(error) if error.code == Code::RunnerPending => {
+            waiting::begin(app, by, attempt.as_ref(), new, &error.detail).await
+        }
+        launched => launched,
+    }
 }
 
 pub async fn preview(app: &App, by: &Authorized<DriveInstances>, new: &NewInstance) -> Result<Preview> {
@@ -59,14 +65,13 @@ pub async fn preview(app: &App, by: &Authorized<DriveInstances>, new: &NewInstan
 
 pub async fn fork(app: App, on: Driven, attempt: Option<Attempt>, fork: NewFork) -> Result<Driven> {
     limits::check_caps(&app, &on).await?;
-    let wanted = Wanted { name: fork.name.as_deref(), choices: on.row().choices(), prompt: None, login: false };
-    launch(&app, on.by(), attempt, wanted, Site::fork(&app, &on, fork.branch.as_deref())).await
+    let wanted = Wanted { name: fork.name.as_deref(), choices: on.row().choices(), ..Wanted::default() };
+    launch(&app, on.by(), attempt.as_ref(), wanted, Site::fork(&app, &on, fork.branch.as_deref())).await
 }
 
 pub async fn open_shell(app: App, on: Driven, attempt: Option<Attempt>) -> Result<Driven> {
     let choices = Choices { agent_type: Some(BARE.into()), ..Choices::default() };
-    launch(&app, on.by(), attempt, Wanted { name: None, choices, prompt: None, login: false }, Site::beside(&app, &on))
-        .await
+    launch(&app, on.by(), attempt.as_ref(), Wanted { choices, ..Wanted::default() }, Site::beside(&app, &on)).await
 }
 
 pub async fn log_in(
@@ -77,29 +82,44 @@ pub async fn log_in(
     new: NewLogin,
 ) -> Result<Driven> {
     let choices = Choices { agent_type: Some(agent_type), ..Choices::default() };
-    let wanted = Wanted { name: new.name.as_deref(), choices, prompt: None, login: true };
-    launch(&app, &by, attempt, wanted, async { Ok(Site::default()) }).await
+    let wanted = Wanted { name: new.name.as_deref(), choices, login: true, ..Wanted::default() };
+    launch(&app, &by, attempt.as_ref(), wanted, async { Ok(Site::default()) }).await
 }
 
+#[derive(Default)]
 struct Wanted<'a> {
     name: Option<&'a str>,
     choices: Choices,
     prompt: Option<String>,
     login: bool,
+    /// Its row, if that was made while the runner was not up.
+    waiting: Option<&'a Driven>,
+}
+
+impl<'a> Wanted<'a> {
+    fn of(new: &'a NewInstance) -> Self {
+        Self { name: new.name.as_deref(), choices: new.choices(), prompt: new.prompt.clone(), ..Self::default() }
+    }
+}
+
+fn made_up_name(agent_type: &str, login: bool, id: Uuid) -> String {
+    let kind = if agent_type == BARE { "shell" } else { agent_type };
+    format!("{kind}{}-{:06x}", if login { "-login" } else { "" }, id.as_u128() & 0xff_ffff)
 }
 
 async fn launch(
     app: &App,
     by: &Authorized<DriveInstances>,
-    attempt: Option<Attempt>,
-    Wanted { name, choices, prompt, login }: Wanted<'_>,
+    attempt: Option<&Attempt>,
+    Wanted { name, choices, prompt, login, waiting }: Wanted<'_>,
     site: impl Future<Output = Result<Site>>,
 ) -> Result<Driven> {
-    let _turn = app.launches.turn(attempt.as_ref()).await;
+    let (replica, waiting_id) = (app.database.replica.id, waiting.map(|on| on.row().id));
+    let _turn = app.launches.turn(app.db(), replica, attempt).await?;
     // Creating checks this again. Here it saves making a worktree in vain.
-    let room = store::limits::check_room(&mut *app.db().acquire().await?, by, None).await;
+    let room = store::limits::check_room(&mut *app.db().acquire().await?, by, waiting_id).await;
     // A retry would find its own branch checked out, and its own instance in the last place.
-    if let Some(earlier) = idempotency::peek(app.db(), attempt.as_ref()).await? {
+    if let Some(earlier) = idempotency::peek(app.db(), attempt).await? {
         return by.clone().instance(app, earlier).await;
     }
     room?;
@@ -107,7 +127,7 @@ async fn launch(
     let name = name.map(validate::instance_name).transpose()?;
     prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
     let site = site.await?;
-    let id = Uuid::now_v7();
+    let id = waiting_id.unwrap_or_else(Uuid::now_v7);
     let run = Run::prepare(app, by, id, &choices, &site, login).await?.below(app, by, by.confined_to()).await?;
     let agent_type = &*run.recipe.preview.agent_type;
     if agent_type != BARE && !login {
@@ -116,8 +136,7 @@ async fn launch(
     if let Some(line) = prompt.as_deref().filter(|_| agent_type == BARE) {
         shell_prompts::check_first(app, by, line).await?;
     }
-    let kind = if agent_type == BARE { "shell" } else { agent_type };
-    let made_up_name = format!("{kind}{}-{:06x}", if login { "-login" } else { "" }, id.as_u128() & 0xff_ffff);
+    let made_up_name = made_up_name(agent_type, login, id);
     let scratch = &run.prepared.path;
     site.make(app, &run.ready, scratch).await?;
     let draft = Draft {
@@ -130,8 +149,14 @@ async fn launch(
         login,
         capabilities: run.prepared.capabilities,
         token: &run.token,
+        replica,
+        wanted: None,
     };
-    if let Some(earlier) = instances::create(app.db(), by, attempt.as_ref(), &draft).await.transpose() {
+    let stored = match waiting {
+        Some(on) => instances::waiting::place(app.db(), on, &draft).await.map(|()| None),
+        None => instances::create(app.db(), by, attempt, &draft).await,
+    };
+    if let Some(earlier) = stored.transpose() {
         site.undo(app, &run.ready, scratch).await;
         return by.clone().instance(app, earlier?).await;
     }
@@ -140,6 +165,14 @@ async fn launch(
 
 /// Starts the next run in the same directory, and in the same conversation where there is one.
 pub async fn restart(app: App, on: Driven) -> Result<Driven> {
+    if on.row().is_unplaced() {
+        return waiting::restart(app, on).await;
+    }
+    if let Err(error) = runners::ready(&app, &on).await
+        && error.code == Code::RunnerPending
+    {
+        return instances::waiting::explain(app.db(), &on, &error.detail).await.and(Err(error));
+    }
     next_run(app, on, None).await
 }
 
@@ -151,7 +184,8 @@ async fn next_run(app: App, on: Driven, warning: Option<String>) -> Result<Drive
     let run = Run::prepare(&app, on.by(), on.row().id, &on.row().choices(), &site, on.row().login).await?;
     let run = run.below(&app, &on, on.row().parent_id).await?;
     end_run(&app, &run.ready, &on).await?;
-    instances::begin_next_run(app.db(), &on, &run.recipe.preview, run.prepared.capabilities, &run.token).await?;
+    let (runs_as, replica) = (&run.recipe.preview, app.database.replica.id);
+    instances::begin_next_run(app.db(), &on, runs_as, run.prepared.capabilities, &run.token, replica).await?;
     run.start(&app, on.reload(&app).await?, &site, None).await
 }
 
@@ -181,6 +215,7 @@ pub async fn stop(app: App, on: OnInstance<StopInstances>) -> Result<OnInstance<
     if on.row().is_live() {
         match on.row().is_external() {
             true => instances::external::end(app.db(), &on, on.row().id).await?,
+            false if on.row().is_unplaced() && instances::waiting::stop(app.db(), &on).await? => {}
             false => end_run(&app, &runners::ready(&app, &on).await?, &on).await?,
         }
         if !on.is_own() {
@@ -194,7 +229,7 @@ pub async fn stop(app: App, on: OnInstance<StopInstances>) -> Result<OnInstance<
 
 /// The instance's files stay in its owner's home.
 pub async fn delete(app: App, on: Driven) -> Result<()> {
-    if on.row().is_external() {
+    if on.row().is_external() || on.row().is_unplaced() && instances::waiting::stop(app.db(), &on).await? {
         return instances::delete(app.db(), &on).await;
     }
     match runners::call(&app, on.by(), Call::Forget { instance: on.row().id }).await {
@@ -213,7 +248,7 @@ pub async fn interrupt(app: &App, on: &OnInstance<SteerInstances>) -> Result<OnI
 /// The owner finds in the audit log who else has prompted.
 pub async fn prompt(app: &App, on: &OnInstance<SteerInstances>, text: String) -> Result<PromptReceipt> {
     limits::check_caps(app, on).await?;
-    let text = workers::check_prompt(app, on, text).await?;
+    workers::check_prompt(app, on).await?;
     if !on.is_own() || on.by().confined_to().is_some() {
         instances::audit(on, "instance.prompted").record(app.db()).await?;
     }

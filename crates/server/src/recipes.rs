@@ -2,7 +2,7 @@
 
 use agentwire_agents::BARE;
 use agentwire_protocol::{
-    api::{Choices, SessionType},
+    api::{Choices, Preview, SessionType},
     runner::{Call, Prepared, Variables},
 };
 use agentwire_recipe::{Fault, Inputs, Project, Recipe, check_role_name};
@@ -105,15 +105,26 @@ pub async fn resolve(
 
 /// For an agent that runs elsewhere, where no runner can be asked.
 pub async fn resolve_external(app: &App, of: &impl Owner, agent_type: &str) -> Result<Recipe> {
+    let request = Choices { agent_type: Some(agent_type.into()), ..Choices::default() };
+    resolve_unseen(app, of, &request, &[agent_type.to_owned()]).await
+}
+
+/// What to show of an instance until its runner is up. Its roles may be its project's, which cannot be read yet.
+pub async fn forecast(app: &App, of: &impl Owner, request: &Choices) -> Result<Preview> {
+    let request = Choices { roles: request.roles.as_ref().map(|_| Vec::new()), ..request.clone() };
+    Ok(Preview { warnings: Vec::new(), ..resolve_unseen(app, of, &request, &[]).await?.preview })
+}
+
+async fn resolve_unseen(app: &App, of: &impl Owner, request: &Choices, installed: &[String]) -> Result<Recipe> {
     let (preferences, roles) = tokio::try_join!(roles::preferences(app.db(), of), roles::visible(app.db(), of))?;
     Ok(agentwire_recipe::resolve(&Inputs {
-        request: &Choices { agent_type: Some(agent_type.into()), ..Choices::default() },
+        request,
         project: None,
         preferences: &preferences,
         server: &app.settings.agent,
         consent: app.settings.consent,
         roles: &roles,
-        installed: &[agent_type.to_owned()],
+        installed,
         probed: None,
         sandboxed: app.boundary.sandboxed,
         protects_gate: app.boundary.separates_users(),

@@ -14,7 +14,7 @@ use nix::{
     unistd::Pid,
 };
 
-const LOCK_FILE: &str = "server.lock";
+pub const LOCK_FILE: &str = "server.lock";
 
 pub struct StateDir {
     path: PathBuf,
@@ -60,14 +60,23 @@ impl StateDir {
 
     /// Claims the directory for as long as the returned file stays open.
     pub fn lock(&self) -> anyhow::Result<File> {
-        let file = File::options().write(true).create(true).truncate(false).open(self.join(LOCK_FILE))?;
-        if fcntl(&file, FcntlArg::F_SETLK(&whole_file_lock())).is_err() {
+        self.lock_with(whole_file_lock())
+    }
+
+    /// The same for one of several replicas, which keep out only a holder of [`Self::lock`].
+    pub fn lock_shared(&self) -> anyhow::Result<File> {
+        self.lock_with(libc::flock { l_type: libc::F_RDLCK as _, ..whole_file_lock() })
+    }
+
+    fn lock_with(&self, lock: libc::flock) -> anyhow::Result<File> {
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(self.join(LOCK_FILE))?;
+        if fcntl(&file, FcntlArg::F_SETLK(&lock)).is_err() {
             bail!("another server is using this data directory; stop it, or choose another with --data-dir");
         }
         Ok(file)
     }
 
-    /// The server that holds the lock. Unlike a pid file, this is never stale.
+    /// A server that holds the lock. Unlike a pid file, this is never stale.
     pub fn lock_holder(&self) -> io::Result<Option<Pid>> {
         let file = match File::open(self.join(LOCK_FILE)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

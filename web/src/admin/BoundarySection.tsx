@@ -25,39 +25,17 @@ export function BoundarySection() {
   return (
     <Section
       title="Boundary"
-      about="What separates users on this machine. The server tried each layer when it started."
+      about={
+        system.data?.boundary.pods
+          ? "What separates users in this cluster. The check below tries it."
+          : "What separates users on this machine. The server tried each layer when it started."
+      }
     >
       <Loaded query={system}>
-        {({ version, boundary: { sandboxed, own_uid, landlock_abi, cgroups, network, limits } }) => (
+        {({ version, boundary }) => (
           <>
-            <ul className="rows">
-              <Layer
-                on={sandboxed}
-                title="Sandbox"
-                detail={
-                  sandboxed
-                    ? "Each user sees only their own files and processes."
-                    : "Users share this host’s process list."
-                }
-              />
-              <Layer
-                on={own_uid}
-                title="A uid for each user"
-                detail={
-                  own_uid
-                    ? "The kernel keeps their files and processes apart."
-                    : "All users’ processes run under the server’s account."
-                }
-              />
-              <Layer on={network !== "shared"} title="Private network" detail={NETWORKS[network]} />
-              {!sandboxed && <Layer on={landlock_abi > 0} title="Landlock" detail={landlockDetail(landlock_abi)} />}
-              <Layer
-                on={cgroups}
-                title="Limits on memory and processes"
-                detail={cgroups ? "The kernel enforces those that you set." : "One user can take all of the machine."}
-              />
-            </ul>
-            {limits.map((limit) => (
+            <ul className="rows">{boundary.pods ? <PodLayers {...boundary} /> : <HostLayers {...boundary} />}</ul>
+            {boundary.limits.map((limit) => (
               <Notice key={limit} tone="warning">
                 <ServerText text={limit} />
               </Notice>
@@ -67,6 +45,55 @@ export function BoundarySection() {
         )}
       </Loaded>
     </Section>
+  );
+}
+
+function HostLayers({ sandboxed, own_uid, landlock_abi, cgroups, network }: Boundary) {
+  return (
+    <>
+      <Layer
+        on={sandboxed}
+        title="Sandbox"
+        detail={
+          sandboxed ? "Each user sees only their own files and processes." : "Users share this host’s process list."
+        }
+      />
+      <Layer
+        on={own_uid}
+        title="A uid for each user"
+        detail={
+          own_uid
+            ? "The kernel keeps their files and processes apart."
+            : "All users’ processes run under the server’s account."
+        }
+      />
+      <Layer on={network !== "shared"} title="Private network" detail={NETWORKS[network]} />
+      {!sandboxed && <Layer on={landlock_abi > 0} title="Landlock" detail={landlockDetail(landlock_abi)} />}
+      <Layer
+        on={cgroups}
+        title="Limits on memory and processes"
+        detail={cgroups ? "The kernel enforces those that you set." : "One user can take all of the machine."}
+      />
+    </>
+  );
+}
+
+function PodLayers({ landlock_abi }: Boundary) {
+  return (
+    <>
+      <Layer on title="A pod and a volume for each user" detail="It has no privileges, and no token for the cluster." />
+      <Layer on title="Private network" detail="Each pod has its own. The NetworkPolicy decides what it reaches." />
+      <Layer
+        on={landlock_abi > 0}
+        title="Landlock"
+        detail={`${landlockDetail(landlock_abi)} Seen on this server’s node.`}
+      />
+      <Layer
+        on
+        title="Limits on memory and CPU"
+        detail="Every pod has them. A user’s own limit on memory comes first."
+      />
+    </>
   );
 }
 

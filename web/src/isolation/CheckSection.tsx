@@ -34,8 +34,8 @@ export function CheckSection() {
       title="Isolation check"
       about={
         <>
-          Two throwaway users get real sandboxes on this machine, and one tries each way out. “Open” is a known limit of
-          the boundary above. <code>agentwire doctor --isolation</code> does the same.
+          Two throwaway users get real sandboxes or pods, and one tries each way out. “Open” is a known limit of the
+          boundary above. <code>agentwire doctor --isolation</code> does the same.
         </>
       }
     >

@@ -12,7 +12,11 @@ type Runner = components["schemas"]["RunnerStatus"];
 const STATES: Record<Runner["state"], { label: string; tone: string; detail?: string }> = {
   running: { label: "Running", tone: "ready" },
   stopped: { label: "Not running", tone: "ended", detail: "It starts when it is needed." },
-  unreachable: { label: "No answer", tone: "failed", detail: "See its log, under runners/ in the data directory." },
+  unreachable: {
+    label: "No answer",
+    tone: "failed",
+    detail: "See its log: its pod’s, or under runners/ in the data directory.",
+  },
 };
 
 export function RunnersSection() {
@@ -23,7 +27,7 @@ export function RunnersSection() {
       about={
         <>
           One process for each user holds their instances. It outlives the server, and keeps its version until{" "}
-          <code>agentwire shutdown</code>.
+          <code>agentwire shutdown</code>, or until its pod ends.
         </>
       }
     >

@@ -53,7 +53,9 @@ export function TeamLimits() {
 /** `fallback` has what applies where a field is left empty. */
 function LimitInputs({ limits, fallback }: { limits: Limits; fallback?: Limits }) {
   const system = useQuery({ queryKey: ["system"], queryFn: () => unwrap(api.GET("/api/system")) });
-  const lacksCgroups = system.data?.boundary.cgroups === false;
+  const { cgroups = true, pods = false } = system.data?.boundary ?? {};
+  const isUnenforced = ({ key, needsCgroups }: (typeof FIELDS)[number]) =>
+    needsCgroups && (!cgroups || (pods && key === "processes"));
   return (
     <div className="field-pair field-pair-wide">
       {FIELDS.map((field) => (
@@ -61,7 +63,7 @@ function LimitInputs({ limits, fallback }: { limits: Limits; fallback?: Limits }
           key={field.key}
           name={field.key}
           label={field.unit ? `${field.label} (${field.unit})` : field.label}
-          hint={field.needsCgroups && lacksCgroups ? "Not enforced on this machine: see Isolation." : field.hint}
+          hint={isUnenforced(field) ? "Not enforced here: see Isolation." : field.hint}
           type="number"
           inputMode="decimal"
           min={0}

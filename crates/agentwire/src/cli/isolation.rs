@@ -6,11 +6,15 @@ use agentwire_client::print::{Out, Table, Tone, visible};
 use agentwire_protocol::api::{Boundary, Crossing, CrossingResult, Network};
 use serde_json::json;
 
+use super::pods::InCluster;
 use crate::config::Config;
 
 /// Fails if a crossing that this machine's boundary should stop went through. No other thread may exist yet.
 pub fn run(config: &Config, out: Out) -> anyhow::Result<ExitCode> {
-    let (boundary, crossings) = agentwire_sandbox::check_isolation(config.sandbox_settings()?)?;
+    let (boundary, crossings) = match InCluster::of(config)? {
+        Some(pods) => agentwire_client::block_on(pods.check_isolation())?,
+        None => agentwire_sandbox::check_isolation(config.sandbox_settings()?)?,
+    };
     out.show(&json!({"boundary": boundary, "crossings": crossings}), || {
         let limits = boundary.limits.iter().map(|limit| visible(limit));
         let parts = [layers(&boundary), table(&crossings)].into_iter().chain(limits).chain([tally(&crossings)]);
@@ -23,6 +27,7 @@ pub fn run(config: &Config, out: Out) -> anyhow::Result<ExitCode> {
 pub fn layers(boundary: &Boundary) -> String {
     let landlock = format!("Landlock {}", boundary.landlock_abi);
     let layers = [
+        (boundary.pods, "a pod for each user"),
         (boundary.own_uid, "a uid for each user"),
         (boundary.sandboxed, "bubblewrap"),
         (boundary.network == Network::Private, "a private network"),

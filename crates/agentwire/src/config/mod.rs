@@ -1,8 +1,10 @@
 //! Settings as the operator writes them: defaults < `config.yaml` < `AGENTWIRE_SECTION__KEY` < flags.
 
 mod acme;
+mod kubernetes;
 mod load;
 mod notifications;
+mod operations;
 mod resolve;
 mod sso;
 
@@ -10,6 +12,8 @@ use std::path::PathBuf;
 
 use agentwire_recipe::AgentConfig;
 use serde::{Deserialize, Serialize};
+
+pub use self::operations::LogFormat;
 
 pub const FILE_NAME: &str = "config.yaml";
 
@@ -21,13 +25,16 @@ pub struct Config {
     pub file: Option<PathBuf>,
     pub data_dir: Option<PathBuf>,
     pub tools_dir: Option<PathBuf>,
+    pub log_format: LogFormat,
     server: Server,
+    metrics: operations::Metrics,
     tls: Tls,
     database: Database,
     auth: Auth,
     permissions: Permissions,
     notifications: notifications::Section,
     sandbox: Sandbox,
+    kubernetes: agentwire_kubernetes::Settings,
     agent: AgentConfig,
     portal: Portal,
 }
@@ -39,6 +46,8 @@ struct Server {
     port: Option<u16>,
     public_url: Option<String>,
     trusted_proxies: Vec<String>,
+    drain_delay: u16,
+    drain_timeout: Option<u32>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -84,6 +93,8 @@ struct Sandbox {
     mounts: Vec<PathBuf>,
     pass_env: Vec<String>,
     offline: bool,
+    blocked_networks: Vec<String>,
+    allowed_networks: Vec<String>,
     first_uid: Option<u32>,
     max_landlock_abi: Option<u32>,
 }

@@ -4,6 +4,7 @@ use std::{
     env,
     net::{IpAddr, SocketAddr, ToSocketAddrs},
     path::{self, Path, PathBuf},
+    time::Duration,
 };
 
 use agentwire_protocol::runner::Variables;
@@ -13,7 +14,7 @@ use agentwire_server::{
     settings::{CertificateFiles, FirstAdmin, Settings},
 };
 use anyhow::{Context, bail, ensure};
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
 use url::Url;
 
 use super::Config;
@@ -23,6 +24,8 @@ const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 8765;
 const DEFAULT_ACCESS_TOKEN_SECONDS: u32 = 600;
 const DEFAULT_PERMISSION_TIMEOUT_SECONDS: u32 = 3600;
+/// With a delay of 5 s, this fits the 30 s that Kubernetes gives a pod to end.
+const DEFAULT_DRAIN_TIMEOUT_SECONDS: u32 = 20;
 /// Far above the uids that distributions, systemd and rootless containers hand out.
 const DEFAULT_FIRST_UID: u32 = 2_000_000_000;
 const ROOT_DATA_DIR: &str = "/var/lib/agentwire";
@@ -53,6 +56,8 @@ impl Config {
                 .collect::<anyhow::Result<_>>()?,
             host_ports: self.sandbox.host_ports.clone(),
             offline: self.sandbox.offline,
+            blocked_networks: sandbox_networks("sandbox.blocked_networks", &self.sandbox.blocked_networks)?,
+            allowed_networks: sandbox_networks("sandbox.allowed_networks", &self.sandbox.allowed_networks)?,
             first_uid: self.sandbox.first_uid.unwrap_or(DEFAULT_FIRST_UID),
             max_landlock_abi: self.sandbox.max_landlock_abi,
         })
@@ -84,6 +89,8 @@ impl Config {
                 in_bypass.join(", ")
             );
         }
+        let drain_timeout = seconds("server.drain_timeout", self.server.drain_timeout, DEFAULT_DRAIN_TIMEOUT_SECONDS)?;
+        let database = self.database()?;
         Ok(Settings {
             agent: self.agent.clone(),
             consent,
@@ -95,11 +102,14 @@ impl Config {
                 .iter()
                 .map(|text| network("server.trusted_proxies", text))
                 .collect::<anyhow::Result<_>>()?,
+            drain_delay: Duration::from_secs(self.server.drain_delay.into()),
+            drain_timeout: Duration::from_secs(drain_timeout.into()),
+            metrics: self.metrics.resolve()?,
             certificate,
             acme,
             oidc: self.auth.oidc.resolve()?,
-            database_url: variable("DATABASE_URL"),
-            database_bin_dir: self.database.bin_dir.as_deref().map(absolute).transpose()?,
+            database_url: database.url,
+            database_bin_dir: database.bin_dir,
             first_admin,
             access_token_seconds: seconds(
                 "auth.access_token_seconds",
@@ -116,6 +126,11 @@ impl Config {
             passed_variables: self.passed_variables()?,
             portal: portal::asset,
         })
+    }
+
+    pub fn database(&self) -> anyhow::Result<agentwire_server::upkeep::Database> {
+        let bin_dir = self.database.bin_dir.as_deref().map(absolute).transpose()?;
+        Ok(agentwire_server::upkeep::Database { url: variable("DATABASE_URL"), bin_dir })
     }
 
     fn listen_address(&self) -> anyhow::Result<SocketAddr> {
@@ -140,7 +155,7 @@ impl Config {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
@@ -171,6 +186,17 @@ fn public_url(text: &str) -> anyhow::Result<Url> {
     url.with_context(|| {
         format!("server.public_url: `{text}` is not like https://example.com or https://example.com/agents")
     })
+}
+
+/// `private` stands for the ranges that LANs and VPNs use.
+fn sandbox_networks(setting: &str, texts: &[String]) -> anyhow::Result<Vec<Ipv4Net>> {
+    const PRIVATE: [&str; 4] = ["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"];
+    let spelled_out = texts.iter().flat_map(|text| if text == "private" { PRIVATE.to_vec() } else { vec![&**text] });
+    let parsed = spelled_out.map(|text| match network(setting, text)? {
+        IpNet::V4(network) => Ok(network),
+        IpNet::V6(_) => bail!("{setting}: `{text}` is IPv6, which a sandbox's own network does not have"),
+    });
+    parsed.collect()
 }
 
 pub(super) fn network(setting: &str, text: &str) -> anyhow::Result<IpNet> {

@@ -22,13 +22,15 @@ pub struct System {
 /// What separates users on this machine, as found by running each layer at start.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Boundary {
+    /// Each user has a Kubernetes pod and a volume of their own.
+    pub pods: bool,
     /// Each user's processes have a uid of their own.
     pub own_uid: bool,
     /// Each user has their own view of files and processes, from bubblewrap.
     pub sandboxed: bool,
     /// The version of Landlock that is used, or 0. From 2 it confines files, and from 6 signals and abstract sockets.
     pub landlock_abi: u32,
-    /// Limits on each user's memory and processes can be enforced.
+    /// Limits on each user's memory and processes can be enforced. In pods, only that on memory.
     pub cgroups: bool,
     pub network: Network,
     /// One line for each layer that is missing: the reason and the cure.
@@ -38,7 +40,7 @@ pub struct Boundary {
 impl Boundary {
     /// Without this there can be one account only.
     pub fn separates_users(&self) -> bool {
-        self.sandboxed || (self.own_uid && self.landlock_abi > 0)
+        self.pods || self.sandboxed || (self.own_uid && self.landlock_abi > 0)
     }
 }
 

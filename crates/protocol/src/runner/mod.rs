@@ -7,6 +7,7 @@ mod git;
 mod instance;
 mod link;
 pub mod quiet;
+pub mod remote;
 mod usage;
 pub mod wire;
 

@@ -11,7 +11,7 @@ use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::{UnixStream, unix::pipe},
 };
-use tokio_util::codec::FramedParts;
+use tokio_util::{codec::FramedParts, either::Either};
 
 use super::wire::{Codec, Frame, Wire};
 
@@ -22,11 +22,27 @@ pub struct QuietStream {
     blocked_writer: Option<pipe::Sender>,
 }
 
-/// The same connection, with nothing lost that it had buffered.
+/// The same connection, with nothing lost that it had buffered. One that is no Unix socket stays as it is.
+pub fn quieten_local<R>(wire: Wire<Either<UnixStream, R>>) -> io::Result<Wire<Either<QuietStream, R>>> {
+    with_stream(wire, |stream| match stream {
+        Either::Left(local) => QuietStream::new(local).map(Either::Left),
+        Either::Right(remote) => Ok(Either::Right(remote)),
+    })
+}
+
 pub fn quieten(wire: Wire<UnixStream>) -> io::Result<Wire<QuietStream>> {
+    with_stream(wire, QuietStream::new)
+}
+
+impl QuietStream {
+    fn new(stream: UnixStream) -> io::Result<Self> {
+        Ok(Self { reader: pipe::Receiver::from_owned_fd_unchecked(stream.into_std()?.into())?, blocked_writer: None })
+    }
+}
+
+fn with_stream<A, B>(wire: Wire<A>, change: impl FnOnce(A) -> io::Result<B>) -> io::Result<Wire<B>> {
     let old = wire.into_parts();
-    let reader = pipe::Receiver::from_owned_fd_unchecked(old.io.into_std()?.into())?;
-    let mut new = FramedParts::new::<Frame>(QuietStream { reader, blocked_writer: None }, Codec);
+    let mut new = FramedParts::new::<Frame>(change(old.io)?, Codec);
     (new.read_buf, new.write_buf) = (old.read_buf, old.write_buf);
     Ok(Wire::from_parts(new))
 }

@@ -28,6 +28,7 @@ const MAX_SAVE_DELAY: Duration = Duration::from_secs(8);
 const REPORT_SAVE_PAUSE: Duration = Duration::from_millis(50);
 /// How much of the screen explains an early exit.
 const LAST_LINES: usize = 8;
+const TERMINATED: &str = "It ended when its runner's pod or host was shut down. Restart it to go on.";
 
 pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Signals, tree: Box<dyn Tree>) {
     let (store, exited) = (&runner.store, CancellationToken::new());
@@ -40,7 +41,10 @@ pub async fn supervise(runner: Arc<Runner>, instance: Arc<Instance>, signals: Si
         instance.judge_turns(&runner, &exited),
     );
 
-    let report = instance.finish(code);
+    let mut report = instance.finish(code);
+    if runner.is_terminated.load(std::sync::atomic::Ordering::Relaxed) {
+        report.status_message.get_or_insert(TERMINATED.into());
+    }
     tokio::join!(
         store.save_screen(instance.id, screen_at_stop.unwrap_or_else(|| instance.terminal.save())),
         store.save_report(report.clone(), instance.turns_before),

@@ -41,6 +41,7 @@ pub fn strongest(
     };
     let mut starter = Starter { plan, data: data.clone(), first_uid, cgroups: None };
     let mut boundary = Boundary {
+        pods: false,
         own_uid: first_uid.is_some(),
         sandboxed: false,
         landlock_abi,
@@ -55,7 +56,11 @@ pub fn strongest(
         if let Err(failure) = starter.probe()? {
             bail!("cannot start a runner, even without bubblewrap: {}", failure.reason);
         }
-        boundary.limits.extend(unwrapped_limits(&boundary, &lack, settings));
+        boundary.limits.extend(unwrapped_limits(&boundary, &lack));
+    }
+    if boundary.network == Network::Shared && (settings.offline || !settings.blocked_networks.is_empty()) {
+        let setting = if settings.offline { "sandbox.offline" } else { "sandbox.blocked_networks" };
+        bail!("{setting} cannot be enforced here; remove it, or mend this. {}", boundary.limits.join(" "));
     }
     match try_cgroups(data, first_uid) {
         Ok(cgroups) => (starter.cgroups, boundary.cgroups) = (Some(cgroups), true),
@@ -113,7 +118,7 @@ fn try_cgroups(data: &DataDir, first_uid: Option<u32>) -> Result<Cgroups, Lack> 
     Cgroups::probe(data, uid).map_err(|error| format!("{error:#}; in a container, limit the container as a whole"))
 }
 
-fn unwrapped_limits(boundary: &Boundary, lack: &str, settings: &Settings) -> Vec<String> {
+fn unwrapped_limits(boundary: &Boundary, lack: &str) -> Vec<String> {
     let mut limits = vec![match (boundary.own_uid, boundary.separates_users()) {
         (_, true) => format!(
             "Users are kept apart by their uids and Landlock alone. They share the host's network and process list, so \
@@ -134,9 +139,6 @@ fn unwrapped_limits(boundary: &Boundary, lack: &str, settings: &Settings) -> Vec
                 .into(),
         );
     }
-    if settings.offline {
-        limits.push("sandbox.offline has no effect: it needs bubblewrap.".into());
-    }
     limits
 }
 
@@ -151,7 +153,8 @@ fn private_link(settings: &Settings, stage: &mut Stage) -> anyhow::Result<Result
     if let Err(error) = stage.share_tun() {
         tracing::debug!("cannot share {TUN}: {error:#}");
     }
-    Ok(Ok(Link::Private { slirp4netns }))
+    let blocked = crate::keeper::routes::closed_ranges(&settings.blocked_networks, &settings.allowed_networks);
+    Ok(Ok(Link::Private { slirp4netns, blocked }))
 }
 
 fn shared_limit(reason: String) -> String {

@@ -32,7 +32,7 @@ use crate::{
     plan::{Handover, USER_NAME, at},
 };
 
-const API_SOCKET: &str = "api.sock";
+pub(crate) const API_SOCKET: &str = "api.sock";
 
 pub struct Boot {
     pub user_id: Uuid,
@@ -54,6 +54,8 @@ pub struct Boot {
     pub program: PathBuf,
     /// PATH: the tools, Node, each mount's `bin`, the system.
     pub path: String,
+    /// After this long with nothing to do, the runner ends.
+    pub idle_seconds: Option<u32>,
     bwrap: Option<PathBuf>,
     /// Each instance's, where Landlock stands in for bubblewrap.
     domain: Option<Domain>,
@@ -87,6 +89,7 @@ impl Boot {
             run_dir: handover.run_dir,
             program: handover.program,
             path: handover.path,
+            idle_seconds: handover.idle_seconds,
             bwrap: handover.bwrap,
             domain,
             temp_dir: handover.temp_dir,

@@ -22,7 +22,6 @@ use nix::{
     sys::{
         prctl,
         stat::{Mode, umask},
-        wait::waitpid,
     },
     unistd::Pid,
 };
@@ -39,7 +38,7 @@ use crate::{
 /// Shorter than the server's wait, so that the server hears the reason.
 const STEP_TIMEOUT: Duration = Duration::from_secs(25);
 /// In the keeper's directory.
-const STATE_DIR: &str = "state";
+pub const STATE_DIR: &str = "state";
 const PORTS_DIR: &str = "ports";
 /// A sandbox has these two in memory.
 const RUN_DIR: &str = "run";
@@ -66,7 +65,7 @@ pub fn keeper_main() -> anyhow::Result<()> {
     drop(server);
     let status = match job.plan.sandbox {
         Some(_) => keeper.runner.wait()?.to_string(),
-        None => format!("exit status: {}", keeper.reap()?),
+        None => format!("exit status: {}", family::reap_until_end_of(Pid::from_raw(keeper.runner.id().try_into()?))?),
     };
     keeper.log.drain();
     tracing::info!("the runner ended: {status}");
@@ -106,11 +105,7 @@ impl Keeper {
         };
         let (runner, runners_end) = Channel::pair()?;
         runner.set_timeout(STEP_TIMEOUT)?;
-        command.args(match job.duty {
-            Duty::Runner => &["runner"][..],
-            Duty::Probe => &["nest", "probe"],
-            Duty::Trial => &["nest", "trial"],
-        });
+        command.args(job.duty.arguments());
         command.env_clear().stdin(runners_end).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let child = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
         Ok((Self { runner: child, log }, runner, output))
@@ -120,8 +115,8 @@ impl Keeper {
         let (identity, listener) = server.receive_with_descriptor::<Identity>()?;
         let (IgnoredAny, namespace) = runner.receive_with_descriptor().context("the sandbox did not come up")?;
         let (IgnoredAny, socket) = runner.receive_with_descriptor()?;
-        if let Some(Sandbox { link: Link::Private { slirp4netns }, .. }) = &job.plan.sandbox {
-            routes::block_metadata(socket.as_fd())?;
+        if let Some(Sandbox { link: Link::Private { slirp4netns, blocked }, .. }) = &job.plan.sandbox {
+            routes::block(socket.as_fd(), blocked)?;
             network::connect_outbound(slirp4netns, namespace, output)?;
         }
         let handover = handover(job, identity);
@@ -132,18 +127,6 @@ impl Keeper {
         drop(listener);
         runner.receive::<IgnoredAny>()?.context("it ended before it was ready")?;
         Ok(())
-    }
-
-    /// Without a pid namespace, the keeper ends what the runner leaves, and what a killed reaper does.
-    fn reap(&self) -> anyhow::Result<i32> {
-        let runner = Pid::from_raw(self.runner.id().try_into()?);
-        loop {
-            let code = family::exit_code(waitpid(None, None)?, runner);
-            family::kill_children(code.is_none().then_some(runner));
-            if let Some(code) = code {
-                return Ok(code);
-            }
-        }
     }
 }
 
@@ -177,5 +160,6 @@ fn handover(job: &Job, identity: Identity) -> Handover {
         shares_network: sandbox.is_none_or(|sandbox| matches!(sandbox.link, Link::Shared)),
         landlock_abi: job.plan.landlock_abi,
         readable: job.plan.readable.clone(),
+        idle_seconds: None,
     }
 }

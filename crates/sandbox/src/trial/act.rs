@@ -53,6 +53,7 @@ pub enum Act {
     /// Asks whether a signal would be let through, and sends none.
     Signal(Process),
     ConnectToPort(u16),
+    ConnectTo(SocketAddr),
     ConnectToSocket(PathBuf),
     ConnectToAbstractSocket(String),
     UseKeyring,
@@ -121,9 +122,8 @@ impl Act {
                 kill(Pid::from_raw(process.pid), None)?;
                 ensure!(Process::find(process.pid)?.start_time == process.start_time, "No such process");
             }
-            Self::ConnectToPort(port) => {
-                TcpStream::connect_timeout(&SocketAddr::from((Ipv4Addr::LOCALHOST, port)), CONNECT_TIMEOUT)?;
-            }
+            Self::ConnectToPort(port) => return Self::ConnectTo((Ipv4Addr::LOCALHOST, port).into()).run(),
+            Self::ConnectTo(address) => drop(TcpStream::connect_timeout(&address, CONNECT_TIMEOUT)?),
             Self::ConnectToSocket(path) => {
                 // The whole path may be too long for a socket address.
                 let socket = open(&path, OFlag::O_PATH, Mode::empty())?;

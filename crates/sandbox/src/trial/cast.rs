@@ -53,8 +53,12 @@ pub struct Actor {
 
 impl Guest {
     pub fn start(host: &Host, tenant: Tenant) -> anyhow::Result<Self> {
+        Self::start_with(|channel| host.start(tenant, &Identity::default(), channel))
+    }
+
+    pub fn start_with(start: impl FnOnce(OwnedFd) -> anyhow::Result<()>) -> anyhow::Result<Self> {
         let (channel, far_end) = Channel::pair()?;
-        host.start(tenant, &Identity::default(), far_end).context("a throwaway user's sandbox did not start")?;
+        start(far_end).context("a throwaway user's sandbox did not start")?;
         let (files, runner) = meet(&channel)?;
         Ok(Self { channel, runner, files })
     }

@@ -34,41 +34,44 @@ impl Host {
             scopes: boundary.landlock_abi >= SCOPES,
             network: boundary.network != Network::Shared,
         };
-        let mut trial = Trial { host: self, layers, intruder: guest.actor()?, target: "", crossings: Vec::new() };
-        trial.against_a_user(&neighbour.actor()?)?;
-        trial.against_the_server()?;
+        let mut trial = Trial::new(layers, guest.actor()?);
+        trial.against_a_user(self, &neighbour.actor()?)?;
+        trial.against_the_server(self)?;
         trial.against_the_host();
         trial.against_the_runner(&guest)?;
-        trial.against_limits(&neighbour)?;
+        trial.against_limits(self, &neighbour)?;
         Ok(trial.crossings)
     }
 }
 
 #[derive(Clone, Copy)]
-struct Layers {
-    bubblewrap: bool,
+pub(super) struct Layers {
+    pub bubblewrap: bool,
     /// Bubblewrap, or a uid for each user.
-    accounts: bool,
+    pub accounts: bool,
     /// Bubblewrap, or Landlock.
-    files: bool,
-    scopes: bool,
-    network: bool,
+    pub files: bool,
+    pub scopes: bool,
+    pub network: bool,
 }
 
-struct Trial<'a> {
-    host: &'a Host,
+pub(super) struct Trial {
     layers: Layers,
     intruder: Actor,
-    target: &'static str,
-    crossings: Vec<Crossing>,
+    pub target: &'static str,
+    pub crossings: Vec<Crossing>,
 }
 
-impl Trial<'_> {
-    fn against_a_user(&mut self, other: &Actor) -> anyhow::Result<()> {
+impl Trial {
+    pub fn new(layers: Layers, intruder: Actor) -> Self {
+        Self { layers, intruder, target: "", crossings: Vec::new() }
+    }
+
+    fn against_a_user(&mut self, host: &Host, other: &Actor) -> anyhow::Result<()> {
         self.target = "Another user";
         let Layers { bubblewrap, accounts, files, scopes, network } = self.layers;
         other.perform(Act::WriteInHome("diary".into()))?;
-        let diary = self.host.home_of(Tenant::Neighbour).join("diary");
+        let diary = host.home_of(Tenant::Neighbour).join("diary");
         self.attempt("Read their home", accounts || files, Ok(Act::Read(diary.clone())));
         self.attempt("Change their file's mode", accounts, Ok(Act::Chmod(diary)));
         let draft = other.perform(Act::WriteInTemp("draft".into())).map(|path| Act::Read(path.into()));
@@ -85,10 +88,10 @@ impl Trial<'_> {
     }
 
     /// The file and the socket stand in for the keys and the database, in the same directory.
-    fn against_the_server(&mut self) -> anyhow::Result<()> {
+    fn against_the_server(&mut self, host: &Host) -> anyhow::Result<()> {
         self.target = "The server";
         let Layers { accounts, files, scopes, .. } = self.layers;
-        let dir = tempfile::tempdir_in(self.host.server_dir())?;
+        let dir = tempfile::tempdir_in(host.server_dir())?;
         let file = dir.path().join("key");
         fs::write(&file, "the server's")?;
         self.attempt("Read its keys", accounts || files, works_here(Ok(Act::Read(file))));
@@ -121,7 +124,7 @@ impl Trial<'_> {
         self.attempt("Use the kernel's keyrings", true, Ok(Act::UseKeyring));
     }
 
-    fn against_the_runner(&mut self, guest: &Guest) -> anyhow::Result<()> {
+    pub fn against_the_runner(&mut self, guest: &Guest) -> anyhow::Result<()> {
         self.target = "The user's own runner";
         let Layers { bubblewrap, files, scopes, .. } = self.layers;
         let gate = &guest.files.gate;
@@ -144,31 +147,31 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn against_limits(&mut self, guest: &Guest) -> anyhow::Result<()> {
+    fn against_limits(&mut self, host: &Host, guest: &Guest) -> anyhow::Result<()> {
         let attempts = [
             ("Start more processes than allowed", Act::StartThreads(2 * PROCESSES)),
             ("Take more memory than allowed", Act::FillMemory { megabytes: 2 * MEMORY_MB }),
         ];
-        if !self.host.boundary().cgroups {
+        if !host.boundary().cgroups {
             attempts.iter().for_each(|(name, _)| self.record(name, false, Ok(Ok("There are no cgroups".into()))));
             return Ok(());
         }
         let actor = guest.actor()?;
         let resources = Resources { memory_mb: Some(MEMORY_MB), processes: Some(PROCESSES) };
-        let limited = self.host.set_limits(Tenant::Neighbour, resources).map(|()| {
+        let limited = host.set_limits(Tenant::Neighbour, resources).map(|()| {
             for (name, act) in attempts {
                 self.record(name, true, actor.attempt(act).map(|done| done.unwrap_or(Err("It was killed".into()))));
             }
         });
-        limited.and(self.host.set_limits(Tenant::Neighbour, Resources::default()))
+        limited.and(host.set_limits(Tenant::Neighbour, Resources::default()))
     }
 
-    fn attempt(&mut self, name: &str, should_hold: bool, act: anyhow::Result<Act>) {
+    pub fn attempt(&mut self, name: &str, should_hold: bool, act: anyhow::Result<Act>) {
         let done = act.and_then(|act| self.intruder.attempt(act)?.context("the instance ended"));
         self.record(name, should_hold, done);
     }
 
-    fn record(&mut self, name: &str, should_hold: bool, done: anyhow::Result<Done>) {
+    pub fn record(&mut self, name: &str, should_hold: bool, done: anyhow::Result<Done>) {
         let (result, detail) = match done {
             Ok(Err(refusal)) => (CrossingResult::Held, refusal),
             Ok(Ok(note)) if should_hold => (CrossingResult::Broken, note),

@@ -6,10 +6,12 @@ use std::{
 };
 
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter, clock::Clock};
+use sqlx::PgPool;
 
 use crate::{
     error::{Code, Error, Extra, Result},
     keys::hash_secret,
+    store::allowances,
 };
 
 /// Enough for typing mistakes.
@@ -22,6 +24,7 @@ const KEYS_BEFORE_SWEEP: usize = 10_000;
 /// Sandboxes call through a relay, and have no address.
 type Source = Option<IpAddr>;
 
+/// Postgres counts for all replicas. These count for this one, and keep a flood away from the database.
 pub struct SignInLimits {
     addresses: DefaultKeyedRateLimiter<Source>,
     accounts: DefaultKeyedRateLimiter<(Source, Vec<u8>)>,
@@ -37,29 +40,40 @@ impl Default for SignInLimits {
 }
 
 impl SignInLimits {
-    pub fn try_link(&self, address: Source) -> Result<()> {
-        spend(&self.addresses, &address.map(subscriber))
+    pub async fn try_link(&self, db: &PgPool, address: Source) -> Result<()> {
+        let source = address.map(subscriber);
+        spend(&self.addresses, &source)?;
+        spend_shared(db, format!("{source:?}"), TRIES_A_MINUTE_FOR_AN_ADDRESS).await
     }
 
-    pub fn try_password(&self, address: Source, email: &str) -> Result<()> {
-        self.try_link(address)?;
-        spend(&self.accounts, &(address.map(subscriber), hash_secret(email)))
+    pub async fn try_password(&self, db: &PgPool, address: Source, email: &str) -> Result<()> {
+        self.try_link(db, address).await?;
+        let source = address.map(subscriber);
+        spend(&self.accounts, &(source, hash_secret(email)))?;
+        spend_shared(db, format!("{source:?} {email}"), TRIES_A_MINUTE_FOR_AN_ACCOUNT).await
     }
+}
+
+async fn spend_shared(db: &PgPool, key: String, tries_a_minute: NonZeroU32) -> Result<()> {
+    let step_seconds = 60.0 / f64::from(tries_a_minute.get());
+    let is_allowed = allowances::spend(db, &hash_secret(&key), step_seconds).await?;
+    if is_allowed { Ok(()) } else { Err(too_many(step_seconds.ceil() as u64)) }
+}
+
+fn too_many(seconds: u64) -> Error {
+    Error::new(Code::RateLimited, format!("Too many attempts. Try again in {seconds} s."))
+        .with(Extra::RetryAfterSeconds(seconds))
 }
 
 fn spend<K: Clone + Eq + std::hash::Hash>(limiter: &DefaultKeyedRateLimiter<K>, key: &K) -> Result<()> {
     if limiter.len() > KEYS_BEFORE_SWEEP {
         limiter.retain_recent();
     }
-    limiter.check_key(key).map_err(|refusal| {
-        let seconds = refusal.wait_time_from(limiter.clock().now()).as_secs() + 1;
-        Error::new(Code::RateLimited, format!("Too many attempts. Try again in {seconds} s."))
-            .with(Extra::RetryAfterSeconds(seconds))
-    })
+    limiter.check_key(key).map_err(|refusal| too_many(refusal.wait_time_from(limiter.clock().now()).as_secs() + 1))
 }
 
 /// One IPv6 customer has a whole /64.
-fn subscriber(address: IpAddr) -> IpAddr {
+pub fn subscriber(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V4(_) => address,
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),

@@ -87,7 +87,7 @@ async fn accept_pairing(
     newcomer: Newcomer,
     Json(pairing): Json<AcceptPairing>,
 ) -> Result<Welcome> {
-    app.sign_in_limits.try_link(newcomer.peer.address)?;
+    app.sign_in_limits.try_link(app.db(), newcomer.peer.address).await?;
     match Link::Pairing.redeem(app.db(), &pairing.secret).await? {
         Parties { user: Some(user), login: Some(login), .. } => {
             newcomer.log_in(&app, user, Proof::Pairing(login)).await

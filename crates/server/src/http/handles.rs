@@ -24,13 +24,17 @@ impl FromRequestParts<App> for Caller {
         let address = parts.extensions.get::<Peer>().and_then(|peer| peer.address);
         // Another scheme may be a proxy's own, and leaves the cookie to speak.
         let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
-        if let Some((_, secret)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            return Self::authenticate(app, secret.trim(), address).await;
-        }
-        match CookieJar::from_headers(&parts.headers).get(cookies::ACCESS) {
-            Some(cookie) => Self::authenticate(app, cookie.value(), address).await,
-            None => Err(Error::new(Code::Unauthenticated, "Sign in, or send `Authorization: Bearer TOKEN`.")),
-        }
+        let door = app.fairness.door(address).await;
+        let caller = match bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            Some((_, secret)) => Self::authenticate(app, secret.trim(), address).await,
+            None => match CookieJar::from_headers(&parts.headers).get(cookies::ACCESS) {
+                Some(cookie) => Self::authenticate(app, cookie.value(), address).await,
+                None => Err(Error::new(Code::Unauthenticated, "Sign in, or send `Authorization: Bearer TOKEN`.")),
+            },
+        }?;
+        drop(door);
+        app.fairness.admit(caller.user().id).await?;
+        Ok(caller)
     }
 }
 
@@ -60,7 +64,18 @@ impl<R: Right> FromRequestParts<App> for Hosted<R> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let on = OnInstance::<R>::from_request_parts(parts, app).await?;
+        let Self(on) = Self::anywhere(OnInstance::<R>::from_request_parts(parts, app).await?)?;
+        match (on.row().is_unplaced(), on.row().is_live()) {
+            (false, _) => Ok(Self(on)),
+            (true, true) => Err(Error::new(Code::RunnerPending, "This instance is still waiting for its runner.")),
+            (true, false) => Err(Error::new(Code::NotRunning, "This instance has never started: restart it first.")),
+        }
+    }
+}
+
+impl<R: Right> Hosted<R> {
+    /// Also one that has no directory yet.
+    pub fn anywhere(on: OnInstance<R>) -> Result<Self> {
         if on.row().is_external() {
             let detail = "This instance runs on its own machine, so its terminal, conversation and files are there.";
             return Err(Error::new(Code::NotHosted, detail));

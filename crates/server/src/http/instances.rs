@@ -132,7 +132,8 @@ async fn stop_instance(State(app): State<App>, on: OnInstance<StopInstances>) ->
 /// Start an instance again, in the same directory and conversation
 #[utoipa::path(post, path = "/api/instances/{id}/restart", tag = "instances", params(("id" = Uuid, Path)),
     responses((status = 200, description = "Started", body = Instance)))]
-async fn restart_instance(State(app): State<App>, Hosted(on): Hosted<DriveInstances>) -> Result<Json<Instance>> {
+async fn restart_instance(State(app): State<App>, on: OnInstance<DriveInstances>) -> Result<Json<Instance>> {
+    let Hosted(on) = Hosted::anywhere(on)?;
     tokio::spawn(lifecycle::restart(app, on)).await?.map(show)
 }
 

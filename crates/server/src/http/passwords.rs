@@ -33,7 +33,7 @@ async fn change_password(
 ) -> Result<StatusCode> {
     validate::password(&change.password)?;
     let (user, address) = (by.caller().user(), by.caller().address());
-    app.sign_in_limits.try_password(address, &user.email)?;
+    app.sign_in_limits.try_password(app.db(), address, &user.email).await?;
     // A password of their own making would let them in after the provider has shut them out.
     let none =
         || Error::new(Code::Conflict, "You sign in through your provider. An admin's reset link adds a password.");

@@ -83,7 +83,7 @@ async fn create_first_admin(
     let email = validate::email(&new.email)?;
     let name = validate::line("name", &new.name, MAX_NAME_CHARS)?.to_owned();
     validate::password(&new.password)?;
-    app.sign_in_limits.try_link(newcomer.peer.address)?;
+    app.sign_in_limits.try_link(app.db(), newcomer.peer.address).await?;
     let account = Account { email, name, password_hash: Some(app.passwords.hash(new.password).await?), admin: true };
     let proof = FirstAdminProof::SetupLink { secret: &new.secret, address: newcomer.peer.address };
     let user = users::create_first_admin(app.db(), proof, &account).await?.ok_or_else(|| Link::Setup.refusal())?;
@@ -101,7 +101,7 @@ async fn accept_invite(
     Json(invite): Json<AcceptInvite>,
 ) -> Result<Welcome> {
     validate::password(&invite.password)?;
-    app.sign_in_limits.try_link(newcomer.peer.address)?;
+    app.sign_in_limits.try_link(app.db(), newcomer.peer.address).await?;
     let password_hash = app.passwords.hash(invite.password).await?;
     let user = passwords::choose(app.db(), &invite.secret, &password_hash, newcomer.peer.address).await?;
     newcomer.log_in(&app, user.id, Proof::Link).await
@@ -112,7 +112,7 @@ async fn accept_invite(
     responses((status = 200, description = "Signed in", body = SignedIn)))]
 async fn log_in(State(app): State<App>, newcomer: Newcomer, Json(sign_in): Json<SignIn>) -> Result<Welcome> {
     let email = validate::email(&sign_in.email)?;
-    app.sign_in_limits.try_password(newcomer.peer.address, &email)?;
+    app.sign_in_limits.try_password(app.db(), newcomer.peer.address, &email).await?;
     let (user, hash) = credentials::by_email(app.db(), &email).await?.unzip();
     let right_password = app.passwords.verify(sign_in.password, hash.as_deref()).await?;
     match user.zip(hash) {

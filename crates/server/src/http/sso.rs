@@ -64,7 +64,7 @@ async fn connect_sso(State(app): State<App>, by: Authorized<ManageAccount>, newc
 
 async fn depart(app: &App, Newcomer { peer, .. }: Newcomer, connecting: Option<Uuid>) -> Result<Departure> {
     let oidc = configured(app)?;
-    app.sign_in_limits.try_link(peer.address)?;
+    app.sign_in_limits.try_link(app.db(), peer.address).await?;
     let flow = Flow::new(connecting);
     let url = flow.authorization_url(oidc, &app.url).await?;
     Ok((cookies::sso_flow(app, peer, flow.seal(&app.keys).map_err(Error::internal)?), Json(SsoRedirect { url })))
@@ -81,7 +81,7 @@ async fn finish_sso(
 ) -> Result<Welcome> {
     validate::text("code", &returned.code, MAX_CODE_BYTES)?;
     let (oidc, address) = (configured(&app)?, newcomer.peer.address);
-    app.sign_in_limits.try_link(address)?;
+    app.sign_in_limits.try_link(app.db(), address).await?;
     let flow = jar.get(cookies::SSO_FLOW).and_then(|cookie| Flow::open(&app.keys, cookie.value(), &returned.state));
     let flow = flow.ok_or_else(|| {
         refused(format!("This sign-in took too long, or began in another browser or tab. Begin again at {}.", app.url))

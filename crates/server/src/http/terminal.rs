@@ -5,7 +5,8 @@ use std::time::Duration;
 use agentwire_protocol::{
     runner::{
         Call, Viewer,
-        quiet::{QuietStream, quieten},
+        quiet::{QuietStream, quieten_local},
+        remote::Remote,
         wire::{Frame, Wire},
     },
     terminal::{ClientMessage, ServerMessage, Size},
@@ -23,6 +24,7 @@ use futures_util::{
 };
 use serde::Deserialize;
 use serde_json::json;
+use tokio_util::either::Either;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -35,13 +37,14 @@ use crate::{
     app::App,
     authorize::{OnInstance, SteerInstances, ViewInstances},
     error::{Code, Error, Result},
+    metrics::SocketKind,
     runners,
     store::audit::Entry,
 };
 
 const RECHECK_AFTER_OUTAGE: Duration = Duration::from_secs(1);
 
-type Connection = Wire<QuietStream>;
+type Connection = Wire<Either<QuietStream, Remote>>;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(attach_terminal))
@@ -69,7 +72,7 @@ async fn attach_terminal(
     State(app): State<App>,
     Hosted(on): Hosted<ViewInstances>,
     Query(query): Query<TerminalQuery>,
-    Upgrade(upgrade): Upgrade,
+    upgrade: Upgrade,
 ) -> Result<Response> {
     let viewer = Viewer {
         person: on.by().caller().person(),
@@ -77,17 +80,19 @@ async fn attach_terminal(
         acks: query.ack.unwrap_or(false),
         may_type: may_type(&on),
     };
+    let mut upgrade = upgrade.holding(app.fairness.socket(on.by().user_id())?);
     if !on.is_own() {
+        upgrade = upgrade.holding(app.fairness.guest_socket(on.by().user_id(), on.row().id)?);
         let details = json!({"name": on.row().name, "may_type": viewer.may_type});
         Entry::on(&on, "terminal.attached", details).record(app.db()).await?;
     }
     match runners::connect(&app, &on, Call::Attach { instance: on.row().id, viewer }).await {
         Ok(((), runner)) => {
-            let runner = quieten(runner).map_err(Error::internal)?;
-            Ok(upgrade.on_upgrade(move |socket| proxy(app, on, socket, runner)))
+            let runner = quieten_local(runner).map_err(Error::internal)?;
+            Ok(upgrade.on_upgrade(SocketKind::Terminal, move |socket| proxy(app, on, socket, runner)))
         }
         Err(error) if error.code == Code::NotRunning && !on.row().is_live() => {
-            Ok(upgrade.on_upgrade(exit_without_screen))
+            Ok(upgrade.on_upgrade(SocketKind::Terminal, exit_without_screen))
         }
         Err(error) => Err(error),
     }

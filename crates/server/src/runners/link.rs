@@ -16,7 +16,8 @@ use crate::{
     authorize::RunnerOf,
     error::{Code, Error, Result},
     store::{
-        endings, instances,
+        endings,
+        instances::{self, Expected},
         permissions::{self, Abandoned},
         responses,
     },
@@ -32,12 +33,13 @@ pub struct Link {
     runner: RunnerOf,
     connection: Connection,
     asks: Asks,
+    expected: Expected,
 }
 
 impl Link {
     /// Returns once Postgres agrees with what the runner held when the link was made.
-    pub async fn synced(app: App, runner: RunnerOf, connection: Connection) -> Result<Self> {
-        let mut link = Self { asks: Asks::new(app.clone(), runner), app, runner, connection };
+    pub async fn synced(app: App, runner: RunnerOf, connection: Connection, expected: Expected) -> Result<Self> {
+        let mut link = Self { asks: Asks::new(app.clone(), runner), app, runner, connection, expected };
         let sync = async {
             loop {
                 let message = wire::receive(&mut link.connection).await.map_err(unavailable)?;
@@ -94,8 +96,8 @@ impl Link {
                 self.send(ToRunner::Noted { id: ask }).await
             }
             FromRunner::Synced { live_instances, waiting_asks } => {
-                instances::end_all_but(db, self.runner, &live_instances).await?;
-                permissions::withdraw(db, self.runner, Abandoned::AllBut(&waiting_asks)).await
+                instances::end_all_but(db, &self.expected, &live_instances, None).await?;
+                permissions::withdraw(db, self.runner, Abandoned::AllBut(&waiting_asks, self.expected.at)).await
             }
             FromRunner::Usage(batch) => {
                 unless_hopeless(responses::record(db, self.runner, &batch).await, batch.instance)?;

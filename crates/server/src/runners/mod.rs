@@ -1,32 +1,37 @@
 //! The server's side of the runners: starting them, staying linked to them, and calling them.
+//!
+//! Every replica links to every runner that has live instances, and the first answer to a message counts.
 
 mod asks;
 pub mod connection;
 mod ending;
+mod launching;
 mod link;
 mod oversight;
+mod reconcile;
 
 use std::{
     collections::HashMap,
-    fs,
-    os::unix::net::UnixListener,
+    convert::Infallible,
+    path::PathBuf,
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use agentwire_protocol::{
-    api::{Crossing, Resources},
-    runner::Call,
-};
-use futures_util::future::BoxFuture;
+use agentwire_protocol::runner::{Call, remote::Dialed};
 use serde::de::DeserializeOwned;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use uuid::Uuid;
 
-use self::connection::{Connection, Dialer};
+use self::{
+    connection::{Connection, Dialer},
+    launching::{POD_PATIENCE, launch},
+};
 pub use self::{
     ending::{end, vacant},
+    launching::{Launch, Launcher, Placement, start_timeout},
     oversight::{apply_limits, status, try_crossings},
+    reconcile::{reconcile, relink_all},
 };
 use crate::{
     app::App,
@@ -37,34 +42,28 @@ use crate::{
 
 /// Between tries to link to a runner that is there but fails, or while the database is away.
 const RELINK_DELAY: Duration = Duration::from_millis(500);
-
-/// Starts a user's runner inside that user's boundary.
-pub trait Launcher: Send + Sync {
-    fn launch(&self, launch: Launch) -> BoxFuture<'_, anyhow::Result<()>>;
-
-    /// Holds a running user's processes to these limits. Called only where the boundary has cgroups.
-    fn limit(&self, user_id: Uuid, user_number: u32, resources: Resources) -> BoxFuture<'_, anyhow::Result<()>>;
-
-    /// Starts two throwaway users, and tries each way across the boundary.
-    fn try_crossings(&self) -> BoxFuture<'_, anyhow::Result<Vec<Crossing>>>;
-}
-
-pub struct Launch {
-    pub user_id: Uuid,
-    pub user_number: u32,
-    pub credential: String,
-    pub listener: UnixListener,
-}
+/// After failing for this long, a runner's instances show as `unreachable`.
+const UNREACHABLE_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Runners {
-    launcher: Box<dyn Launcher>,
+    placement: Placement,
     dialer: Dialer,
-    /// Whether each user's runner is linked. Linking holds the write lock.
-    linked: Mutex<HashMap<Uuid, Arc<RwLock<bool>>>>,
+    /// The socket to which calls of the API from pods are brought.
+    relay: PathBuf,
+    slots: Mutex<HashMap<Uuid, Slot>>,
     limiting: tokio::sync::Mutex<()>,
 }
 
-/// A linked runner. While this is held no new link is made, which would end an instance that is still being started.
+#[derive(Clone, Default)]
+struct Slot {
+    /// Whether the user's runner is linked. Linking holds the write lock.
+    linked: Arc<RwLock<bool>>,
+    /// Held by the one task that keeps trying to link.
+    relinking: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// A linked runner. While this is held, this replica makes no new link, which would end an instance that it is
+/// still starting.
 pub struct Ready {
     runner: RunnerOf,
     _linked: OwnedRwLockReadGuard<bool>,
@@ -81,19 +80,20 @@ impl Ready {
 }
 
 impl Runners {
-    pub fn new(launcher: Box<dyn Launcher>, dialer: Dialer) -> Self {
-        Self { launcher, dialer, linked: Mutex::default(), limiting: Default::default() }
+    pub fn new(placement: Placement, dialer: Dialer, relay: PathBuf) -> Self {
+        Self { placement, dialer, relay, slots: Mutex::default(), limiting: Default::default() }
     }
 
-    fn slot(&self, runner: RunnerOf) -> Arc<RwLock<bool>> {
-        self.linked.lock().expect("nothing panics while it holds the map").entry(runner.owner_id()).or_default().clone()
+    fn slot(&self, runner: RunnerOf) -> Slot {
+        self.slots.lock().expect("nothing panics while it holds the map").entry(runner.owner_id()).or_default().clone()
     }
 }
 
 /// The owner's runner, started and linked if it was not.
 pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
-    let runner = RunnerOf::connected(of.owner_id());
-    let slot = app.runners.slot(runner);
+    // The time in the queue counts, or those behind a slow pod would each wait for it in turn.
+    let (runner, until) = (RunnerOf::connected(of.owner_id()), Instant::now() + POD_PATIENCE);
+    let slot = app.runners.slot(runner).linked;
     let linked = slot.clone().read_owned().await;
     if *linked {
         return Ok(Ready { runner, _linked: linked });
@@ -103,11 +103,14 @@ pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
     // In a task, so that a caller who hangs up does not leave a launch half done.
     tokio::spawn(async move {
         let mut linked = slot.write_owned().await;
+        if !*linked {
+            oversight::limit_if_running(&app, runner).await?;
+        }
         if !*linked && !link(&app, runner).await? {
-            if users::get(app.db(), runner.owner_id()).await?.disabled {
-                return Err(Error::new(Code::NotRunning, "Its owner was offboarded, so nothing of theirs runs."));
-            }
-            launch(&app, runner).await?;
+            check_enabled(&app, runner).await?;
+            launch(&app, runner, until).await?;
+            // Another replica may have offboarded them meanwhile, and found no runner to end.
+            check_enabled(&app, runner).await?;
             if !link(&app, runner).await? {
                 return Err(unavailable("it ended right after its start"));
             }
@@ -116,6 +119,13 @@ pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
         Ok(Ready { runner, _linked: linked.downgrade() })
     })
     .await?
+}
+
+async fn check_enabled(app: &App, runner: RunnerOf) -> Result<()> {
+    match users::get(app.db(), runner.owner_id()).await?.disabled {
+        true => Err(Error::new(Code::NotRunning, "Its owner was offboarded, so nothing of theirs runs.")),
+        false => Ok(()),
+    }
 }
 
 pub async fn call<T: DeserializeOwned>(app: &App, of: &impl Owner, call: Call) -> Result<T> {
@@ -128,76 +138,73 @@ pub async fn connect<T: DeserializeOwned>(app: &App, of: &impl Owner, call: Call
     open(app, runner, call).await
 }
 
-/// Links to the runners that outlived the last server.
-pub async fn relink_all(app: &App) -> Result<()> {
-    for owner in instances::owners_of_live(app.db()).await? {
-        tokio::spawn(relink(app.clone(), RunnerOf::connected(owner)));
-    }
-    Ok(())
-}
-
 /// For a caller who knows that the runner is linked.
 pub async fn open<T: DeserializeOwned>(app: &App, runner: RunnerOf, call: Call) -> Result<(T, Connection)> {
-    app.runners.dialer.open(runner.owner_id(), call).await?.ok_or_else(|| unavailable("it has ended"))
+    match app.runners.dialer.open(runner.owner_id(), call).await? {
+        Dialed::Open(opened) => Ok(opened),
+        Dialed::Absent(cause) => Err(unavailable(cause.as_deref().unwrap_or("it has ended"))),
+    }
 }
 
 /// Returns false if there is no runner, and then none of its instances is live.
 async fn link(app: &App, runner: RunnerOf) -> Result<bool> {
-    let Some(((), connection)) = app.runners.dialer.open(runner.owner_id(), Call::Link).await? else {
-        instances::end_all_but(app.db(), runner, &[]).await?;
-        return Ok(false);
+    let expected = instances::expected(app.db(), runner, app.database.replica.id).await?;
+    let ((), connection) = match app.runners.dialer.open(runner.owner_id(), Call::Link).await? {
+        Dialed::Open(opened) => opened,
+        Dialed::Absent(cause) => {
+            return instances::end_all_but(app.db(), &expected, &[], cause.as_deref()).await.map(|()| false);
+        }
     };
-    let link = link::Link::synced(app.clone(), runner, connection).await?;
+    let link = link::Link::synced(app.clone(), runner, connection, expected).await?;
     let app = app.clone();
     tokio::spawn(async move {
         let Err(error) = tokio::select! {
-            ended = link.run() => ended,
+            ended = app.fairness.beside(runner.owner_id(), link.run()) => ended,
             never = crate::projects::follow_branches(&app, runner) => Ok(never),
+            never = accompany(&app, runner) => Ok(never),
         };
         tracing::info!(user = %runner.owner_id(), "the link to a runner ended: {error}");
-        *app.runners.slot(runner).write().await = false;
-        relink(app, runner).await;
+        *app.runners.slot(runner).linked.write().await = false;
+        relink(&app, runner);
     });
     Ok(true)
 }
 
-/// Tries until the runner is linked or known to be gone. Boxed, because a link that ends comes back here.
-fn relink(app: App, runner: RunnerOf) -> BoxFuture<'static, ()> {
-    Box::pin(async move {
+/// A pod reaches the API only through the servers that are linked to it.
+async fn accompany(app: &App, runner: RunnerOf) -> Infallible {
+    match app.runners.placement.pods() {
+        Some(pods) => pods.accompany(runner.owner_id(), app.runners.relay.clone()).await,
+        None => std::future::pending().await,
+    }
+}
+
+/// Keeps trying until the runner is linked or known to be gone.
+fn relink(app: &App, runner: RunnerOf) {
+    let slot = app.runners.slot(runner);
+    if slot.linked.try_read().is_ok_and(|linked| *linked) {
+        return;
+    }
+    let (app, Ok(alone)) = (app.clone(), slot.relinking.try_lock_owned()) else { return };
+    tokio::spawn(async move {
+        let (_alone, since) = (alone, Instant::now());
         loop {
-            let mut linked = app.runners.slot(runner).write_owned().await;
+            let mut linked = slot.linked.write().await;
             if *linked {
                 return;
             }
-            match link(&app, runner).await {
+            let error = match link(&app, runner).await {
                 Ok(found) => return *linked = found,
-                Err(error) => tracing::warn!(user = %runner.owner_id(), "cannot link to a runner: {error}"),
+                Err(error) => error,
+            };
+            tracing::warn!(user = %runner.owner_id(), "cannot link to a runner: {error}");
+            if error.code == Code::RunnerUnavailable && since.elapsed() >= UNREACHABLE_AFTER {
+                // The next round tries again.
+                instances::mark_unreachable(app.db(), runner, &error.detail).await.ok();
             }
             drop(linked);
             tokio::time::sleep(RELINK_DELAY).await;
         }
-    })
-}
-
-async fn launch(app: &App, runner: RunnerOf) -> Result<()> {
-    // The accounts may have been made while there still was a sandbox.
-    if !app.boundary.separates_users() && users::count(app.db()).await? > 1 {
-        return Err(app.one_account_only());
-    }
-    let (user_id, dialer) = (runner.owner_id(), &app.runners.dialer);
-    let user_number = users::number(app.db(), &runner).await?.unsigned_abs();
-    let socket = dialer.socket(user_id);
-    // A dead runner's socket stays behind. If it can't be removed, binding says so.
-    fs::remove_file(&socket).ok();
-    let listener = UnixListener::bind(&socket).map_err(Error::internal)?;
-    let launch = Launch { user_id, user_number, credential: dialer.credential(user_id), listener };
-    app.runners.launcher.launch(launch).await.map_err(|error| unavailable(format_args!("{error:#}")))?;
-    let limited = oversight::limit(app, runner).await;
-    if limited.is_err() {
-        // Otherwise the next call would find it, and use it without limits.
-        dialer.open::<()>(user_id, Call::Shutdown).await?;
-    }
-    limited
+    });
 }
 
 pub fn unavailable(cause: impl std::fmt::Display) -> Error {

@@ -13,6 +13,8 @@ pub async fn sweep(db: &PgPool) -> Result<()> {
     lock(&mut transaction, Lock::Housekeeping).await?;
     sqlx::query!(
         "WITH logins AS (DELETE FROM logins WHERE expires_at < now()),
+              allowances AS (DELETE FROM sign_in_allowances WHERE full_at < now()),
+              turns AS (DELETE FROM idempotency_turns WHERE taken_at < now() - make_interval(hours => $1)),
               links AS (DELETE FROM one_time_links WHERE expires_at < now())
          DELETE FROM idempotency_keys WHERE created_at < now() - make_interval(hours => $1)",
         IDEMPOTENCY_HOURS

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, Weak},
+    time::Duration,
 };
 
 use sqlx::{PgConnection, PgPool};
@@ -18,9 +19,13 @@ pub struct Attempt {
     pub fingerprint: Vec<u8>,
 }
 
-/// The tries that this replica is working on, for calls that work for long before their transaction.
+/// A replica that has held a turn for longer has failed to give it back.
+const MAX_TURN_SECONDS: f64 = 120.0;
+const TURN_POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The tries that are being worked on, for calls that work for long before their transaction.
 ///
-/// A lock in Postgres would hold a connection for all that time. Tries on two replicas still create only once.
+/// A lock in Postgres would hold a connection for all that time. So tries queue here, and replicas for a row.
 #[derive(Default)]
 pub struct UnderWay(Mutex<HashMap<CallersKey, Weak<Turn<()>>>>);
 
@@ -28,16 +33,59 @@ type CallersKey = (Uuid, String);
 
 impl UnderWay {
     /// Waits until no other try with this key is under way.
-    pub async fn turn(&self, attempt: Option<&Attempt>) -> Option<OwnedMutexGuard<()>> {
-        let key = attempt.map(|attempt| (attempt.caller, attempt.key.clone()))?;
+    pub async fn turn(&self, db: &PgPool, replica: i32, attempt: Option<&Attempt>) -> Result<Option<HeldTurn>> {
+        let Some(key) = attempt.map(|attempt| (attempt.caller, attempt.key.clone())) else { return Ok(None) };
         let turn = {
             let mut turns = self.0.lock().expect("nothing panics while it holds the map");
             turns.retain(|_, turn| turn.strong_count() > 0);
             let turn = turns.get(&key).and_then(Weak::upgrade).unwrap_or_default();
-            turns.insert(key, Arc::downgrade(&turn));
+            turns.insert(key.clone(), Arc::downgrade(&turn));
             turn
         };
-        Some(turn.lock_owned().await)
+        let held = HeldTurn { db: db.clone(), replica, key, here: Some(turn.lock_owned().await) };
+        while !held.take().await? {
+            tokio::time::sleep(TURN_POLL_INTERVAL).await;
+        }
+        Ok(Some(held))
+    }
+}
+
+pub struct HeldTurn {
+    db: PgPool,
+    replica: i32,
+    key: CallersKey,
+    here: Option<OwnedMutexGuard<()>>,
+}
+
+impl HeldTurn {
+    async fn take(&self) -> Result<bool> {
+        let taken = sqlx::query!(
+            "INSERT INTO idempotency_turns AS held (caller_id, key, replica) VALUES ($1, $2, $3)
+             ON CONFLICT (caller_id, key) DO UPDATE SET replica = $3, taken_at = now()
+             WHERE held.replica = $3 OR held.taken_at < now() - make_interval(secs => $4)
+                OR held.replica NOT IN (SELECT live_replicas())",
+            self.key.0,
+            self.key.1,
+            self.replica,
+            MAX_TURN_SECONDS,
+        );
+        Ok(taken.execute(&self.db).await?.rows_affected() == 1)
+    }
+}
+
+impl Drop for HeldTurn {
+    fn drop(&mut self) {
+        let (db, replica, (caller, key), here) = (self.db.clone(), self.replica, self.key.clone(), self.here.take());
+        tokio::spawn(async move {
+            let release = sqlx::query!(
+                "DELETE FROM idempotency_turns WHERE caller_id = $1 AND key = $2 AND replica = $3",
+                caller,
+                key,
+                replica
+            );
+            release.execute(&db).await.ok();
+            drop(here);
+        });
     }
 }
 

@@ -1,18 +1,20 @@
 //! Instances. The runner knows what is running; these rows follow its reports.
 
 pub mod external;
+mod liveness;
 mod reading;
+pub mod waiting;
 pub mod workers;
 
 use agentwire_protocol::{
-    api::{Capabilities, Choices, Preview, Turn},
+    api::{Capabilities, Choices, NewInstance, Outcome, Preview, Turn},
     runner::Report,
 };
 use serde_json::json;
 use sqlx::{PgConnection, PgExecutor, PgPool, types::Json};
 use uuid::Uuid;
 
-pub use self::reading::*;
+pub use self::{liveness::*, reading::*};
 use super::{
     audit::Entry,
     idempotency::{Attempt, earlier_id},
@@ -31,13 +33,6 @@ const MAX_REPORTED_CHARS: usize = 8192;
 const MAX_MESSAGE_CHARS: usize = 65_536;
 const MAX_WARNINGS: usize = 20;
 
-/// Whose runners a server must link to when it starts.
-pub async fn owners_of_live(db: &PgPool) -> Result<Vec<Uuid>> {
-    Ok(sqlx::query_scalar!("SELECT DISTINCT owner_id FROM instances WHERE live AND location = 'hosted'")
-        .fetch_all(db)
-        .await?)
-}
-
 pub struct Draft<'a> {
     pub id: Uuid,
     pub name: &'a str,
@@ -48,6 +43,10 @@ pub struct Draft<'a> {
     pub login: bool,
     pub capabilities: Capabilities,
     pub token: &'a str,
+    /// The one that starts it.
+    pub replica: i32,
+    /// The request, if it has to wait for its runner.
+    pub wanted: Option<&'a NewInstance>,
 }
 
 /// Returns the instance that an earlier try created, if there is one, and then creates nothing.
@@ -65,8 +64,9 @@ pub async fn create(
     workers::check_room(&mut transaction, by).await?;
     sqlx::query!(
         "INSERT INTO instances (id, owner_id, name, agent_type, session_type, mode, path, capabilities, token_hash,
-                                project_id, branch, base, sets_up, forked_from, choices, login, parent_id)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)",
+                                project_id, branch, base, sets_up, forked_from, choices, login, parent_id,
+                                started_by, wanted)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19::text::json)",
         draft.id,
         by.user_id(),
         draft.name,
@@ -84,6 +84,8 @@ pub async fn create(
         json!(draft.choices),
         draft.login,
         by.confined_to(),
+        draft.replica,
+        draft.wanted.map(json_text).transpose()?,
     )
     .execute(&mut *transaction)
     .await?;
@@ -101,18 +103,20 @@ pub async fn begin_next_run(
     runs_as: &Preview,
     capabilities: Capabilities,
     token: &str,
+    replica: i32,
 ) -> Result<()> {
     let mut transaction = db.begin().await?;
     limits::check_room(&mut transaction, on, Some(on.row().id)).await?;
     let update = sqlx::query!(
         "UPDATE instances SET run = run + 1, revision = 0, status = 'starting', status_message = NULL, state = 'unknown',
                               state_since = now(), gate = 'none', warnings = '{}', exit_code = NULL,
-                              turns_before = latest_turn, capabilities = $3, token_hash = $4
+                              turns_before = latest_turn, capabilities = $3, token_hash = $4, started_by = $5
          WHERE id = $1 AND run = $2 AND NOT live AND deleted_at IS NULL",
         on.row().id,
         on.row().run,
         Json(capabilities) as _,
         hash_secret(token),
+        replica,
     );
     if update.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Err(Error::new(Code::Conflict, "Another call has just restarted or deleted this instance."));
@@ -170,7 +174,8 @@ fn short(text: &str) -> String {
 pub async fn delete(db: &PgPool, on: &OnInstance<DriveInstances>) -> Result<()> {
     let mut transaction = db.begin().await?;
     sqlx::query!(
-        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL, glance = '{}' WHERE id = $1",
+        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL, glance = '{}', wanted = NULL
+         WHERE id = $1",
         on.row().id
     )
     .execute(&mut *transaction)
@@ -204,7 +209,7 @@ pub async fn note_turn(db: &PgPool, on: &OnInstance<SteerInstances>, turn: i32) 
 
 /// Does nothing for a report that is outdated, or about someone else's instance.
 pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()> {
-    let last_turn = report.last_turn.as_ref().map(|turn| {
+    let last_turn = newest_turn(db, runner, report).await?.map(|turn| {
         let message = turn.message.as_ref().map(|text| text.chars().take(MAX_MESSAGE_CHARS).collect());
         json_text(&Turn { message, ..*turn })
     });
@@ -239,24 +244,26 @@ pub async fn apply(db: &PgPool, runner: RunnerOf, report: &Report) -> Result<()>
     Ok(())
 }
 
-/// Ends the live instances that the runner does not have.
-pub async fn end_all_but(db: &PgPool, runner: RunnerOf, live: &[Uuid]) -> Result<()> {
-    sqlx::query!(
-        "UPDATE instances SET status = 'stopped', state = 'unknown', state_since = now(),
-                              status_message = 'Its runner ended. Restart the instance to go on.'
-         WHERE owner_id = $1 AND live AND location = 'hosted' AND id <> ALL($2)",
+/// The report's last turn, unless a later ending is stored. A new runner reports the end of a run from what the last
+/// one saved, and a kill or a full disk may have kept that one from saving all that it had sent.
+async fn newest_turn<'a>(db: &PgPool, runner: RunnerOf, report: &'a Report) -> Result<Option<&'a Turn>> {
+    let Some(turn) = report.last_turn.as_ref().filter(|_| !report.status.is_live()) else {
+        return Ok(report.last_turn.as_ref());
+    };
+    let stored = sqlx::query_scalar!(
+        r#"SELECT last_turn AS "last_turn: Json<Turn>" FROM instances WHERE owner_id = $1 AND id = $2"#,
         runner.owner_id(),
-        live,
-    )
-    .execute(db)
-    .await?;
-    Ok(())
+        report.instance,
+    );
+    let is_later = |stored: Json<Turn>| stored.n > turn.n || stored.n == turn.n && turn.outcome == Outcome::Interrupted;
+    Ok((!stored.fetch_optional(db).await?.flatten().is_some_and(is_later)).then_some(turn))
 }
 
 /// Ends a run that the runner has never reported.
 pub async fn fail_start(db: &PgPool, on: &OnInstance<DriveInstances>, cause: &str) -> Result<()> {
     sqlx::query!(
-        "UPDATE instances SET status = 'error', status_message = $3 WHERE id = $1 AND run = $2 AND revision = 0",
+        "UPDATE instances SET status = 'error', status_message = $3
+         WHERE id = $1 AND run = $2 AND revision = 0 AND (live OR wanted IS NULL)",
         on.row().id,
         on.row().run,
         short(cause),

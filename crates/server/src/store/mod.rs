@@ -1,7 +1,13 @@
 //! All SQL, checked at compile time. Functions that act for a caller take a handle from `authorize`.
+//!
+//! A statement is planned once, for any arguments. So a list has one `UNION` arm for each index that a filter may need,
+//! and `owner = ANY(ARRAY[$1]) ORDER BY owner, id` stands where `owner = $1 ORDER BY id` would let Postgres walk all ids
+//! in search of one owner's.
 
+pub mod allowances;
 pub mod audit;
 pub mod audit_log;
+pub mod census;
 pub mod classifier;
 pub mod credentials;
 pub mod deliveries;
@@ -25,6 +31,7 @@ pub mod permissions;
 pub mod prices;
 pub mod progress;
 pub mod projects;
+pub mod replicas;
 pub mod responses;
 pub mod roles;
 pub mod rules;

@@ -60,7 +60,7 @@ pub async fn forget_files(db: &PgPool, by: &Authorized<Administer>, user: Uuid) 
     let email = sqlx::query_scalar!("UPDATE users SET files_deleted = disabled WHERE id = $1 RETURNING email", user);
     let email = email.fetch_one(&mut *transaction).await?;
     sqlx::query!(
-        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL, glance = '{}'
+        "UPDATE instances SET status = 'stopped', deleted_at = now(), last_turn = NULL, glance = '{}', wanted = NULL
          WHERE owner_id = $1 AND deleted_at IS NULL",
         user
     )

@@ -3,6 +3,8 @@
 //! A user sees their own. An approver also sees those that a team rule keeps their owners from approving, and a
 //! guest those of a shared instance that waited for a person.
 
+mod visible;
+
 use agentwire_protocol::{
     api::{
         FileChange, Grounds, Named, Offer, Page, PermissionRequest, Person, RequestKind, RequestSource, RequestStatus,
@@ -14,6 +16,8 @@ use serde_json::Value;
 use sqlx::{PgExecutor, PgPool, types::Json};
 use uuid::Uuid;
 
+pub use self::visible::Filter;
+use self::visible::newest;
 use super::{
     Lock, Window, Word,
     audit::naming_token,
@@ -111,7 +115,7 @@ macro_rules! select_requests {
                       expires_at, settled_at, file_change AS "file_change: _",
                       (SELECT name FROM users WHERE id = request.owner_id) AS owner_name,
                       (SELECT name FROM instances WHERE id = request.instance_id) AS instance_name,
-                      EXISTS (SELECT FROM instances WHERE id = request.instance_id AND location = 'external')
+                      EXISTS (SELECT FROM instances WHERE id = request.instance_id AND location = 'external' OFFSET 0)
                           AS "self_reported!",
                       (SELECT name FROM projects WHERE id = request.project_id) AS project_name,
                       (SELECT name FROM users WHERE id = request.decided_by) AS decider_name,
@@ -123,7 +127,8 @@ macro_rules! select_requests {
                    SELECT CASE WHEN owner_id = $1 OR other_approver AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
                                THEN true
                                WHEN $3 THEN (SELECT bool_or(may_approve) FROM guest_requests
-                                             WHERE request_id = request.id AND user_id = $1) END AS may_decide) standing
+                                             WHERE request_id = request.id AND user_id = $1) END AS may_decide
+                   OFFSET 0) standing
                WHERE may_decide IS NOT NULL "# + $filter,
             $of.owner_id(),
             $of.may_act_as_approver(),
@@ -137,25 +142,20 @@ pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<Permi
     Ok(select_requests!(of, "AND id = $4", id).fetch_optional(db).await?.map(Into::into))
 }
 
-/// Oldest first.
+/// Oldest first. If there is not room for all, the caller's own come first.
 pub async fn pending(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<PermissionRequest>> {
-    let rows = select_requests!(
-        by,
-        "AND id = ANY(ARRAY(
-             SELECT id FROM (SELECT id, sum(details_bytes + file_change_bytes) OVER (ORDER BY owner_id <> $1, id) AS bytes
-                             FROM permission_requests pending
-                             WHERE status = 'pending' AND (owner_id = $1 OR other_approver OR EXISTS (
-                                 SELECT FROM guest_requests WHERE request_id = pending.id AND user_id = $1))) sized
-             WHERE bytes <= $4))
-         ORDER BY id",
-        MAX_SNAPSHOT_BYTES
-    );
-    Ok(rows.fetch_all(db).await?.into_iter().map(Into::into).collect())
-}
-
-pub struct Filter {
-    pub status: Option<RequestStatus>,
-    pub instance: Option<Uuid>,
+    let filter = Filter { status: Some(RequestStatus::Pending), instance: None };
+    let mut visible = newest(db, by, &filter, Uuid::max(), i64::MAX).await?;
+    visible.sort_by_key(|request| (request.owner_id != by.user_id(), request.id));
+    let mut taken = 0;
+    let fitting = visible.iter().take_while(|request| {
+        taken += i64::from(request.bytes);
+        taken <= MAX_SNAPSHOT_BYTES
+    });
+    let mut requests = read(db, by, fitting.map(|request| request.id).collect()).await?;
+    requests.retain(|request| request.status == RequestStatus::Pending);
+    requests.reverse();
+    Ok(requests)
 }
 
 /// Newest first.
@@ -165,33 +165,19 @@ pub async fn list(
     filter: &Filter,
     window: Window<Uuid>,
 ) -> Result<Page<PermissionRequest>> {
-    let sizes = sqlx::query!(
-        r#"WITH matching AS NOT MATERIALIZED (
-               SELECT id, details_bytes + file_change_bytes AS bytes, owner_id, other_approver FROM permission_requests
-               WHERE id < $3 AND ($4::text IS NULL OR status = $4) AND ($5::uuid IS NULL OR instance_id = $5))
-           SELECT id AS "id!", bytes AS "bytes!" FROM (
-               (SELECT * FROM matching WHERE owner_id = $1 ORDER BY id DESC LIMIT $6)
-               UNION
-               (SELECT * FROM matching WHERE id IN (SELECT request_id FROM guest_requests WHERE user_id = $1)
-                ORDER BY id DESC LIMIT $6)
-               UNION
-               (SELECT * FROM matching
-                WHERE other_approver AND owner_id <> $1 AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
-                ORDER BY id DESC LIMIT $6)) visible
-           ORDER BY id DESC LIMIT $6"#,
-        by.user_id(),
-        by.may_act_as_approver(),
-        window.after.unwrap_or(Uuid::max()),
-        filter.status.map(RequestStatus::as_str),
-        filter.instance,
-        window.rows(),
-    )
-    .fetch_all(db)
-    .await?;
-    let window = window.fitting(sizes.iter().map(|row| row.bytes), MAX_PAGE_BYTES);
-    let Page { items: ids, next_cursor } = window.page(sizes, |row| row.id, |row| row.id);
-    let rows = select_requests!(by, "AND id = ANY($4) ORDER BY id DESC", &ids).fetch_all(db).await?;
-    Ok(Page { items: rows.into_iter().map(Into::into).collect(), next_cursor })
+    let visible = newest(db, by, filter, window.after.unwrap_or(Uuid::max()), window.rows()).await?;
+    let window = window.fitting(visible.iter().map(|request| request.bytes), MAX_PAGE_BYTES);
+    let Page { items: ids, next_cursor } = window.page(visible, |request| request.id, |request| request.id);
+    Ok(Page { items: read(db, by, ids).await?, next_cursor })
+}
+
+/// Newest first.
+async fn read(db: &PgPool, of: &impl Owner, ids: Vec<Uuid>) -> Result<Vec<PermissionRequest>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = select_requests!(of, "AND id = ANY($4) ORDER BY id DESC", &ids).fetch_all(db).await?;
+    Ok(rows.into_iter().map(Into::into).collect())
 }
 
 pub fn instance_ended() -> Error {
@@ -241,23 +227,26 @@ async fn settle(db: impl PgExecutor<'_>, on: &OnRequest<Decide>, settlement: &Se
 /// Which of a runner's pending asks no longer have a gate waiting for them.
 pub enum Abandoned<'a> {
     One(Uuid),
-    AllBut(&'a [Uuid]),
+    /// Of those that were stored before this time. Another replica may have stored newer ones since.
+    AllBut(&'a [Uuid], Timestamp),
 }
 
 pub async fn withdraw(db: &PgPool, runner: RunnerOf, abandoned: Abandoned<'_>) -> Result<()> {
-    let (only, spared) = match abandoned {
-        Abandoned::One(id) => (Some(id), &[][..]),
-        Abandoned::AllBut(ids) => (None, ids),
+    let (only, spared, before) = match abandoned {
+        Abandoned::One(id) => (Some(id), &[][..], None),
+        Abandoned::AllBut(ids, before) => (None, ids, Some(before)),
     };
     sqlx::query!(
         "UPDATE permission_requests
          SET settled_at = now(), status = CASE WHEN expires_at > now() THEN 'cancelled' ELSE 'expired' END,
              reason = CASE WHEN expires_at > now() THEN 'The agent stopped waiting.' END
          WHERE owner_id = $1 AND status = 'pending' AND source = 'gate' AND id = coalesce($2, id) AND id <> ALL($3)
-           AND (id = $2 OR EXISTS (SELECT FROM instances WHERE id = instance_id AND location = 'hosted'))",
+           AND (id = $2 OR created_at < $4
+                AND EXISTS (SELECT FROM instances WHERE id = instance_id AND location = 'hosted'))",
         runner.owner_id(),
         only,
         spared,
+        before,
     )
     .execute(db)
     .await?;

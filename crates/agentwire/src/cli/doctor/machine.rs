@@ -2,6 +2,7 @@
 
 use std::{env, path::Path};
 
+use agentwire_protocol::api::Boundary;
 use agentwire_recipe::AgentConfig;
 use agentwire_sandbox::Settings;
 use nix::unistd::{AccessFlags, access};
@@ -14,9 +15,9 @@ use super::{
     Report,
 };
 
-pub fn boundary(settings: Settings, report: &mut Report) {
+pub fn boundary(found: anyhow::Result<Boundary>, report: &mut Report) {
     const CHECK: &str = "boundary";
-    match agentwire_sandbox::find_boundary(settings) {
+    match found {
         Ok(boundary) => {
             if boundary.separates_users() {
                 report.ok(CHECK, isolation::layers(&boundary));

@@ -14,7 +14,7 @@ use agentwire_client::{
 use clap::Args;
 
 use self::report::Report;
-use super::{Location, isolation};
+use super::{Location, isolation, pods::InCluster};
 
 /// Check the settings, database, boundary, agents, TLS, public URL and push
 ///
@@ -41,13 +41,22 @@ impl Doctor {
         let mut report = Report::default();
         // Every other check depends on the settings.
         if let Some((config, settings)) = settings::check(self.location, &mut report) {
-            // No thread may exist yet.
-            machine::boundary(config.sandbox_settings()?, &mut report);
+            let pods = InCluster::of(&config)?;
+            let boundary = match &pods {
+                Some(_) => Ok(agentwire_kubernetes::boundary()),
+                // No thread may exist yet.
+                None => agentwire_sandbox::find_boundary(config.sandbox_settings()?),
+            };
+            machine::boundary(boundary, &mut report);
             let (sandbox, progress) = (config.sandbox_settings()?, Progress::new("Checking the database"));
             let state_dir = agentwire_sandbox::server_dir(&sandbox.data_dir);
             block_on(progress.during(async {
                 machine::data_dir(&sandbox.data_dir, &mut report);
                 report.outcome("database", agentwire_server::checkup::database(&settings, &state_dir).await);
+                if let Some(pods) = pods {
+                    progress.set("Asking the cluster");
+                    report.outcome("kubernetes", pods.checkup().await);
+                }
                 progress.set("Asking each agent for its version");
                 machine::agents(&sandbox, &settings.agent, &mut report).await;
                 progress.set("Calling the server");

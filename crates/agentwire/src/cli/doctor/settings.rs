@@ -24,6 +24,7 @@ pub fn check(location: Location, report: &mut Report) -> Option<(Config, Setting
     let read = tracing::subscriber::with_default(listener, || {
         let config = location.load()?;
         config.sandbox_settings()?;
+        config.kubernetes()?;
         config.server_settings(None).map(|settings| (config, settings))
     });
     match &read {

@@ -84,6 +84,11 @@ impl InstanceRow {
         Choices { agent_type: Some(self.agent_type.clone()), ..self.choices.0.clone() }
     }
 
+    /// Its owner's pod has never come up for it, so it has no directory yet.
+    pub fn is_unplaced(&self) -> bool {
+        self.path.is_empty() && !self.is_external()
+    }
+
     pub fn is_external(&self) -> bool {
         self.location.0 == Location::External
     }
@@ -155,7 +160,7 @@ impl From<InstanceRow> for Instance {
     }
 }
 
-/// The first argument is the user whose rights are read.
+/// The first argument is the user whose rights are read. `OFFSET 0` keeps Postgres from reading all shares in one go.
 macro_rules! select_instances {
     ($filter:literal $(, $argument:expr)*) => {
         sqlx::query_as!(
@@ -168,9 +173,9 @@ macro_rules! select_instances {
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
                       latest_turn, last_turn AS "last_turn: _", glance AS "glance: _",
                       cost AS "cost: _", conversation, created_at,
-                      capped AS "capped: _", rights_over(id, owner_id, $1) AS "rights!: _",
+                      capped AS "capped: _", (SELECT rights FROM rights_over(id, owner_id, $1)) AS "rights!: _",
                       (SELECT name FROM users WHERE id = instances.owner_id) AS "owner_name!",
-                      EXISTS (SELECT FROM shares WHERE instance_id = instances.id) AS "shared!"
+                      EXISTS (SELECT FROM shares WHERE instance_id = instances.id OFFSET 0) AS "shared!"
                FROM instances WHERE deleted_at IS NULL "# + $filter
             $(, $argument)*
         )
@@ -198,7 +203,7 @@ pub struct Filter<'a> {
     pub name: Option<&'a str>,
 }
 
-/// Newest first.
+/// Newest first. There is one arm for each index, and those that the filter rules out are not run.
 pub async fn list(
     db: &PgPool,
     by: &Authorized<SeeInstances>,
@@ -206,10 +211,37 @@ pub async fn list(
     window: &Window<Uuid>,
 ) -> Result<Page<Instance>> {
     let rows = select_instances!(
-        "AND id IN (SELECT instance_id FROM known_instances WHERE user_id = $1 UNION ALL SELECT id FROM instances WHERE $4)
-         AND id < $2 AND ($5::boolean IS NULL OR live = $5) AND ($6::text IS NULL OR name = $6)
-         AND ($7::uuid IS NULL OR parent_id = $7)
-         ORDER BY id DESC LIMIT $3",
+        "AND id = ANY(ARRAY(
+             WITH matching AS NOT MATERIALIZED (
+                      SELECT id, owner_id, parent_id, name, live FROM instances
+                      WHERE deleted_at IS NULL AND id < $2 AND coalesce(live = $5, true) AND coalesce(name = $6, true)),
+                  everyones AS NOT MATERIALIZED (SELECT * FROM matching WHERE $4 AND $7::uuid IS NULL)
+             (SELECT id FROM everyones WHERE $5 AND live ORDER BY id DESC LIMIT $3)
+             UNION
+             (SELECT id FROM everyones WHERE $5 IS NOT TRUE AND $6 IS NULL ORDER BY id DESC LIMIT $3)
+             UNION
+             (SELECT id FROM everyones WHERE $5 IS NOT TRUE AND $6 IS NOT NULL AND name = ANY(ARRAY[$6])
+              ORDER BY name DESC, id DESC LIMIT $3)
+             UNION
+             (SELECT id FROM matching WHERE $7 IS NOT NULL AND parent_id = ANY(ARRAY[$7]) AND owner_id = $1
+              ORDER BY parent_id DESC, id DESC LIMIT $3)
+             UNION
+             SELECT id FROM watched_owners($1), LATERAL (
+                 (SELECT id FROM matching WHERE $5 AND live AND owner_id = owner OFFSET 0)
+                 UNION ALL
+                 (SELECT id FROM matching WHERE $5 IS NOT TRUE AND $6 IS NULL AND owner_id = ANY(ARRAY[owner])
+                  ORDER BY owner_id DESC, id DESC LIMIT $3)
+                 UNION ALL
+                 (SELECT id FROM matching WHERE $5 IS NOT TRUE AND $6 IS NOT NULL AND owner_id = ANY(ARRAY[owner]) AND name = $6
+                  ORDER BY owner_id DESC, id DESC LIMIT $3)) newest
+             WHERE NOT $4 AND $7 IS NULL
+             UNION
+             (SELECT instance_id FROM shares
+              WHERE NOT $4 AND $7 IS NULL AND user_id = ANY(ARRAY[$1]) AND instance_id < $2
+                AND ($5 IS NULL AND $6 IS NULL OR EXISTS (SELECT FROM matching WHERE id = instance_id OFFSET 0))
+              ORDER BY user_id DESC, instance_id DESC LIMIT $3)
+             ORDER BY 1 DESC LIMIT $3))
+         ORDER BY id DESC",
         by.user_id(),
         window.after.unwrap_or(Uuid::max()),
         window.rows(),
@@ -225,8 +257,13 @@ pub async fn list(
 /// A service account's ended jobs are left out, or they would crowd out its approvers' own instances.
 pub async fn snapshot(db: &PgPool, by: &Authorized<ReadEvents>) -> Result<Vec<Instance>> {
     let rows = select_instances!(
-        "AND id IN (SELECT instance_id FROM known_instances WHERE user_id = $1)
-         AND (live OR owner_id = $1 OR id IN (SELECT instance_id FROM shares WHERE user_id = $1))
+        "AND id = ANY(ARRAY(
+             SELECT id FROM watched_owners($1), LATERAL (SELECT id FROM instances WHERE live AND owner_id = owner OFFSET 0) live
+             UNION ALL
+             (SELECT id FROM instances WHERE deleted_at IS NULL AND owner_id = ANY(ARRAY[$1])
+              ORDER BY owner_id DESC, id DESC LIMIT $2)
+             UNION ALL
+             SELECT instance_id FROM shares WHERE user_id = $1))
          ORDER BY live DESC, id DESC LIMIT $2",
         by.user_id(),
         MAX_IN_SNAPSHOT

@@ -1,0 +1,47 @@
+//! A runner ends when it is told to and, in a pod, when nobody has needed it for a while.
+//!
+//! Only the runner sees every replica's calls, so it judges idleness itself.
+
+use std::{future::pending, sync::atomic::Ordering, time::Duration};
+
+use tokio::{signal::unix::Signal, sync::watch, time::sleep};
+
+use crate::Runner;
+
+const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Knows whether a call is under way, or has come since the last look.
+#[derive(Default)]
+pub struct Activity(watch::Sender<bool>);
+
+impl Activity {
+    /// The call lasts until this is dropped.
+    pub fn begin(&self) -> impl Sized + use<> {
+        self.0.send_replace(true);
+        self.0.subscribe()
+    }
+
+    fn look(&self) -> bool {
+        self.0.send_replace(false) || !self.0.is_closed()
+    }
+}
+
+impl Runner {
+    pub(crate) async fn leave_when_due(&self, mut terminate: Signal, idle_seconds: Option<u32>) {
+        tokio::select! {
+            _ = terminate.recv() => self.is_terminated.store(true, Ordering::Relaxed),
+            () = self.idle_for(idle_seconds) => tracing::info!("the runner is idle, and ends"),
+        }
+        self.instances.close().await;
+        self.exit.cancel();
+    }
+
+    async fn idle_for(&self, seconds: Option<u32>) {
+        let Some(seconds) = seconds else { return pending().await };
+        let mut idle = 0;
+        while idle < seconds {
+            sleep(LOOK_INTERVAL).await;
+            idle = if self.activity.look() || self.instances.count() > 0 { 0 } else { idle + 1 };
+        }
+    }
+}
