@@ -1,14 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { Page } from "@playwright/test";
-import { ADMIN, bash, expect, Hold } from "../harness/index.ts";
+import type { BrowserContextOptions, Page } from "@playwright/test";
+import { ADMIN, bash, expect, Hold, type ScriptedModel, type Server } from "../harness/index.ts";
+import { BEHIND_PROXY, behind, PUBLIC_URL } from "../harness/proxy.ts";
 import { button, card, connected, link, PHONE, screen, signIn, submit, test } from "./portal.ts";
 
-test("from the set-up link to a command allowed and a command denied on a phone", async ({
-  startServer,
-  openBrowser,
-  model,
-}) => {
-  const server = await startServer({ admin: false });
+async function mainJob(
+  server: Server,
+  openBrowser: (options?: BrowserContextOptions) => Promise<Page>,
+  model: ScriptedModel,
+): Promise<void> {
   const desk = await openBrowser();
   await desk.goto(server.setupLink);
   await submit(desk, "Create admin", { Name: "Admin", Email: ADMIN.email, Password: ADMIN.password });
@@ -66,6 +66,29 @@ test("from the set-up link to a command allowed and a command denied on a phone"
     expect(existsSync(admin.hostPath(instance, "denied.txt"))).toBe(false);
     await expect(phone.getByRole("link", { name: /first-job/ })).toContainText("I will leave it.");
   });
+}
+
+test("from the set-up link to a command allowed and a command denied on a phone", async ({
+  startServer,
+  openBrowser,
+  model,
+}) => mainJob(await startServer({ admin: false }), openBrowser, model));
+
+test("the same under a sub-path behind nginx, with the example in deploy/", async ({
+  startServer,
+  openBrowser,
+  model,
+}) => {
+  const server = await startServer({ ...BEHIND_PROXY, admin: false });
+  const requested: string[] = [];
+  const openWatched = async (options?: BrowserContextOptions) => {
+    const page = await openBrowser({ ...options, ignoreHTTPSErrors: true });
+    page.on("request", (request) => requested.push(request.url()));
+    return page.on("websocket", (socket) => requested.push(socket.url().replace("wss:", "https:")));
+  };
+  await behind("nginx", (ca) => mainJob(Object.assign(server, { ca }), openWatched, model));
+  expect(requested).toContain(`${PUBLIC_URL}/api/events`);
+  expect(requested.filter((url) => url.startsWith("http") && !url.startsWith(PUBLIC_URL))).toEqual([]);
 });
 
 test("a phone prompts an agent from the text box, and interrupts it", async ({ user, visit, model }) => {

@@ -47,7 +47,7 @@ pub fn usage(root: &Path) -> u64 {
 }
 
 /// Also if it is missing, or has read-only directories, as some build tools leave.
-pub fn remove_tree(root: &Path) -> Result<()> {
+pub fn remove_tree(root: &Path) -> io::Result<()> {
     match fs::remove_dir_all(root) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
@@ -56,16 +56,16 @@ pub fn remove_tree(root: &Path) -> Result<()> {
                     let _ = fs::set_permissions(entry.path(), Permissions::from_mode(0o700));
                 }
             });
-            Ok(fs::remove_dir_all(root)?)
+            fs::remove_dir_all(root)
         }
-        result => Ok(result?),
+        result => result,
     }
 }
 
 pub fn copy_tree(session: &Session, from: &Path, to: &Path) -> Result<()> {
     let paths = [from, to].map(Path::to_string_lossy);
     let copied = session.tool("cp").run(&["--archive", "--no-target-directory", "--", &paths[0], &paths[1]]);
-    copied.map(drop).or_else(|error| remove_tree(to).and(Err(error)))
+    copied.map(drop).or_else(|error| remove_tree(to).map_err(Into::into).and(Err(error)))
 }
 
 #[cfg(test)]

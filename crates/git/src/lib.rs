@@ -26,6 +26,7 @@ use std::{
 
 use agentwire_protocol::runner::{GitCall, Job, Variables};
 
+pub use crate::disk::remove_tree;
 use crate::{channel::Channel, command::Session};
 
 /// The runner passes one socket as standard input and output.
@@ -64,7 +65,7 @@ pub fn serve(stream: UnixStream, environment: Variables) -> io::Result<()> {
         }
         Job::CopyDirectory { from, to } => channel.finish(disk::copy_tree(session, &from, &to)),
         Job::MeasureHome => channel.finish(Ok(disk::usage(&session.home))),
-        Job::UndoCopy { to } => channel.finish(disk::remove_tree(&to)),
+        Job::UndoCopy { to } => channel.finish(disk::remove_tree(&to).map_err(Into::into)),
         Job::Diff { of, only } => channel.finish(diff::describe(session, &of, only.as_deref())),
         Job::Patch { of } => channel.finish(diff::send_patch(session, channel, &of)),
         Job::Commit { path, message, account } => channel.finish(publish::commit(session, &path, &message, &account)),

@@ -68,7 +68,7 @@ pub fn project(session: &Session, path: &Path, force: bool) -> Result<()> {
     if let Ok(staging) = &staging {
         let _ = fs::rename(path, staging.path.join("removed"));
     }
-    disk::remove_tree(path)
+    Ok(disk::remove_tree(path)?)
 }
 
 fn remove(project: &Repository, path: &Path) -> Result<()> {

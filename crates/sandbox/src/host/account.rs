@@ -63,6 +63,19 @@ impl Account {
         Ok(Self { uid: id, gid: id })
     }
 
+    /// Does `work` as this account, and is root again afterwards. A program that `work` starts cannot become root.
+    pub fn borrow<T>(self, work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
+        let (root, roots_group) = (Uid::from_raw(0), Gid::from_raw(0));
+        setgroups(&[])
+            .and_then(|()| setresgid(gid, gid, roots_group))
+            .and_then(|()| setresuid(uid, uid, root))
+            .with_context(|| format!("cannot become {SERVER_ACCOUNT}"))?;
+        let outcome = work();
+        setresuid(root, root, root).and_then(|()| setresgid(roots_group, roots_group, roots_group))?;
+        outcome
+    }
+
     pub fn assume(self) -> anyhow::Result<()> {
         let (uid, gid) = (Uid::from_raw(self.uid), Gid::from_raw(self.gid));
         std::env::set_current_dir("/")?;

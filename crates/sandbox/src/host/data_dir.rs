@@ -87,7 +87,7 @@ impl DataDir {
         self.bin().join("agentwire")
     }
 
-    fn check_control(&self, server: Option<Account>) -> anyhow::Result<()> {
+    pub fn check_control(&self, server: Option<Account>) -> anyhow::Result<()> {
         let (name, metadata) = (self.0.display(), self.0.metadata()?);
         ensure!(
             metadata.uid() == geteuid().as_raw(),
