@@ -66,8 +66,8 @@ export class Postgres {
   }
 
   /** Every row, as SQL text. */
-  dump(): string {
-    return execFileSync(tool("pg_dump"), [this.url], { encoding: "utf8" });
+  dump(...options: string[]): string {
+    return execFileSync(tool("pg_dump"), [this.url, ...options], { encoding: "utf8" });
   }
 
   #spawn(name: string, ...args: string[]): Program {

@@ -139,6 +139,7 @@ pub struct Watch {
 
 impl Watch {
     pub async fn changed(&mut self) {
+        crate::fairness::step_aside();
         self.receiver.changed().await.expect("the hub keeps a sender while there is a receiver");
     }
 }

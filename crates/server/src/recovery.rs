@@ -15,8 +15,12 @@ use crate::{
 /// Where the last server to start said that people reach it, which flags may have decided.
 pub const URL_FILE: &str = "url";
 
+/// Writes only a change, so that a full disk does not keep the server from starting.
 pub fn note_url(dir: &StateDir, url: &str) -> anyhow::Result<()> {
-    dir.replace(URL_FILE, url)
+    match fs::read_to_string(dir.join(URL_FILE)) {
+        Ok(noted) if noted == url => Ok(()),
+        _ => dir.replace(URL_FILE, url),
+    }
 }
 
 /// A link that sets the admin's password. `promote` permits making an admin of someone who is none.

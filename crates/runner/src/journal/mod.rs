@@ -15,6 +15,7 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, Weak},
+    time::Duration,
 };
 
 use agentwire_agents::Adapter;
@@ -26,10 +27,18 @@ use uuid::Uuid;
 
 pub use self::reader::Summary;
 use self::{reader::Journal, usage::Spool};
-use crate::{files::off_thread, home::Home, instance::Earlier, lock, outbox::Outbox};
+use crate::{
+    files::{self, off_thread},
+    home::Home,
+    instance::Earlier,
+    lock,
+    outbox::Outbox,
+};
 
 /// Bounds the last read, so that a file which keeps growing cannot hold up a stop. It is 1 GiB.
 const MAX_SLICES_AT_CLOSE: usize = 256;
+/// Between tries on a full disk.
+const CATCH_UP_PAUSE: Duration = Duration::from_secs(1);
 
 /// Empty until it is first used.
 type Cell = tokio::sync::Mutex<Option<Journal>>;
@@ -45,6 +54,7 @@ struct Shared {
     spool: Spool,
 }
 
+#[derive(Clone)]
 pub struct JournalHandle {
     shared: Arc<Shared>,
     instance: Uuid,
@@ -74,8 +84,10 @@ impl Journals {
         earlier: Option<Earlier>,
     ) -> io::Result<JournalHandle> {
         let handle = self.of(instance);
-        handle.run(move |journal| journal.begin(adapter, earlier)).await?;
-        Ok(handle)
+        match handle.run(move |journal| journal.begin(adapter, earlier)).await {
+            Err(error) if !files::is_disk_full(&error) => Err(error),
+            _ => Ok(handle),
+        }
     }
 
     pub async fn page(&self, instance: Uuid, part: TranscriptPart, limit: u32) -> io::Result<Transcript> {
@@ -101,18 +113,37 @@ impl Journals {
 }
 
 impl JournalHandle {
-    /// Callers take turns in the order in which they came.
+    /// Callers take turns in the order in which they came. What fails for lack of disk is made up for once there is room.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Journal) -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
+        let attempt = self.with_journal(|journal| {
+            let result = work(journal);
+            (result.as_ref().is_err_and(files::is_disk_full) && journal.fall_behind(), result)
+        });
+        let (has_just_fallen_behind, result) = attempt.await?;
+        if has_just_fallen_behind {
+            tokio::spawn(self.clone().catch_up());
+        }
+        result
+    }
+
+    /// It outlasts the instance, whose usage would otherwise never be counted.
+    async fn catch_up(self) {
+        while self.with_journal(Journal::catch_up).await.is_ok_and(|is_done| !is_done) {
+            tokio::time::sleep(CATCH_UP_PAUSE).await;
+        }
+    }
+
+    async fn with_journal<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Journal) -> T + Send + 'static,
+    ) -> io::Result<T> {
         let (mut cell, shared, instance) = (self.cell.clone().lock_owned().await, self.shared.clone(), self.instance);
         off_thread(move || {
-            let mut journal = cell.take().map_or_else(|| Journal::load(shared, instance), Ok)?;
-            // After a failure the next caller starts again from the checkpoint.
-            let result = work(&mut journal)?;
-            *cell = Some(journal);
-            Ok(result)
+            let journal = cell.take().map_or_else(|| Journal::load(shared, instance), Ok)?;
+            Ok(work(cell.insert(journal)))
         })
         .await
     }
@@ -120,7 +151,7 @@ impl JournalHandle {
     /// Reads what an agent that has ended left behind.
     pub async fn close(&self) -> io::Result<Summary> {
         for _ in 0..MAX_SLICES_AT_CLOSE {
-            if !self.run(Journal::read_on).await?.has_more {
+            if !self.run(Journal::read_to_close).await?.has_more {
                 break;
             }
         }

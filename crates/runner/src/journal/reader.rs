@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, io, path::PathBuf, sync::Arc};
 
 use agentwire_agents::{Adapter, Ending, Log, Record};
 use agentwire_protocol::api::{MAX_PAGE_ENTRIES, MAX_TODOS, Timestamp, Todo, Transcript};
-use agentwire_protocol::runner::TranscriptPart;
+use agentwire_protocol::{json, runner::TranscriptPart};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
@@ -26,6 +26,8 @@ const UNPRICED: &str = "unpriced";
 const SLICE_BYTES: u64 = 4 << 20;
 /// Each is looked at on every read. Beyond this the oldest, which have long ended, are left.
 const MAX_LOGS: usize = 128;
+/// Hours of work on a full disk. Past this only usage is kept.
+const MAX_UNWRITTEN_RECORDS: usize = 2000;
 /// For a todo, a model's name or a response's id.
 const MAX_LINE_BYTES: usize = 500;
 
@@ -63,6 +65,10 @@ pub struct Journal {
     checkpoint: Checkpoint,
     index: Index,
     ending: (u64, Option<Ending>),
+    /// What hooks have said and the disk has not taken. Unlike a row of a file, it cannot be read again.
+    unwritten: Vec<Record>,
+    is_behind: bool,
+    has_ended: bool,
 }
 
 /// The records of one read, on their way to the disk.
@@ -79,11 +85,12 @@ impl Journal {
         let directory = shared.directory.join(instance.to_string());
         let saved = if_present(fs::read(directory.join(CHECKPOINT)))?;
         let checkpoint = saved.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        Ok(Self { shared, instance, directory, checkpoint, index: None, ending: (0, None) })
+        let (index, ending, unwritten, is_behind, has_ended) = Default::default();
+        Ok(Self { shared, instance, directory, checkpoint, index, ending, unwritten, is_behind, has_ended })
     }
 
     pub(super) fn begin(&mut self, adapter: &dyn Adapter, earlier: Option<Earlier>) -> io::Result<()> {
-        fs::create_dir_all(&self.directory)?;
+        self.has_ended = false;
         let checkpoint = &mut self.checkpoint;
         if checkpoint.agent_type.is_empty() && earlier.is_some() {
             checkpoint.since = Some(chrono::Utc::now());
@@ -95,19 +102,59 @@ impl Journal {
             Some(Earlier { file, .. }) if needs_parent => checkpoint.parent = file,
             _ => {}
         }
+        fs::create_dir_all(&self.directory)?;
         self.save()
     }
 
     /// Rows that were written before these records are read first, so that the order holds.
     pub fn add(&mut self, records: Vec<Record>, logs: Vec<Log>) -> io::Result<Summary> {
-        let has_more = !records.is_empty() && self.read_on()?.has_more;
-        let mut intake = self.intake()?;
-        records.into_iter().try_for_each(|record| intake.take(record))?;
-        let has_news = intake.finish()?;
-        if logs.into_iter().filter(|log| self.follow(log.clone())).count() > 0 || has_news {
+        if self.unwritten.len() > MAX_UNWRITTEN_RECORDS {
+            self.unwritten.retain(Record::is_spending);
+            self.unwritten.truncate(MAX_UNWRITTEN_RECORDS);
+        }
+        self.unwritten.extend(records);
+        let written = self.write_records();
+        let has_new_logs = logs.into_iter().filter(|log| self.follow(log.clone())).count() > 0;
+        let (has_news, has_more) = written?;
+        if has_new_logs || has_news {
             self.save()?;
         }
         Ok(self.summary(has_more))
+    }
+
+    /// Says whether they were news, and whether the files have more to read.
+    fn write_records(&mut self) -> io::Result<(bool, bool)> {
+        let has_more = !self.unwritten.is_empty() && self.read_on()?.has_more;
+        let records = self.unwritten.clone();
+        let mut intake = self.intake()?;
+        records.into_iter().try_for_each(|record| intake.take(record))?;
+        let has_news = intake.finish()?;
+        self.unwritten.clear();
+        Ok((has_news, has_more))
+    }
+
+    /// False if it was behind already.
+    pub(super) fn fall_behind(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_behind, true)
+    }
+
+    /// Does some of what a full disk has prevented. Says whether nothing is left to try.
+    pub(super) fn catch_up(&mut self) -> bool {
+        let was_removed = self.checkpoint.agent_type.is_empty();
+        let mut has_more = || {
+            fs::create_dir_all(&self.directory)?;
+            let has_more = self.write_records()?.1 || self.read_on()?.has_more;
+            // Its usage still counts.
+            if was_removed {
+                return self.remove().map(|()| false);
+            }
+            self.checkpoint.open &= has_more || !self.has_ended;
+            // Entries that got through before the failure were no news on the second try.
+            self.checkpoint.revision += 1;
+            self.save().map(|()| has_more)
+        };
+        self.is_behind = has_more().unwrap_or_else(|error| files::is_disk_full(&error));
+        !self.is_behind
     }
 
     /// Reads one slice of what the agent has written since the last time.
@@ -124,7 +171,7 @@ impl Journal {
             for (path, file) in shared.home.open_lines(&log.path) {
                 let at_start = || Position::at_start(if log.subagent { Value::Null } else { inherited.take() });
                 positions.entry(path).or_insert_with(at_start).read_on(file, &mut budget, |row, memory| {
-                    let mut records = transcripts.read_row(row, memory).into_iter();
+                    let mut records = transcripts.read_row(json::mend(row).as_bytes(), memory).into_iter();
                     records.try_for_each(|record| {
                         if log.subagent && !record.is_spending() { Ok(()) } else { intake.take(record) }
                     })
@@ -140,6 +187,11 @@ impl Journal {
             self.save()?;
         }
         Ok(self.summary(budget == 0 || parent.is_some()))
+    }
+
+    pub(super) fn read_to_close(&mut self) -> io::Result<Summary> {
+        self.has_ended = true;
+        self.read_on()
     }
 
     /// Stops following the agent's files, which another instance may go on with.
@@ -221,7 +273,8 @@ impl Intake<'_> {
             }
             Record::Cost { model, usd } => {
                 self.spool_responses()?;
-                self.responses = usage::price(&self.unpriced(), &model, usd)?;
+                let Journal { shared, instance, .. } = &*self.journal;
+                usage::price(&self.unpriced(), &model, usd, |priced| shared.spool.add(*instance, priced))?;
             }
         }
         Ok(())

@@ -45,7 +45,8 @@ impl Spool {
     }
 
     pub fn is_empty(&self) -> bool {
-        fs::read_dir(&self.directory).into_iter().flatten().next().is_none()
+        // A write that was cut short has no extension.
+        fs::read_dir(&self.directory).into_iter().flatten().flatten().all(|file| file.path().extension().is_none())
     }
 
     /// Sends the batches one at a time, oldest first, for as long as the runner lives.
@@ -80,16 +81,21 @@ impl Spool {
 
 /// Keeps responses that have no cost, for an agent that gives a figure only for many at once.
 pub fn keep_unpriced<'a>(path: &Path, records: impl Iterator<Item = &'a UsageRecord>) -> io::Result<()> {
-    let mut lines = Vec::new();
-    for record in records.filter(|record| record.cost_usd.is_none()) {
-        serde_json::to_writer(&mut lines, record)?;
-        lines.push(b'\n');
-    }
-    OpenOptions::new().append(true).create(true).open(path)?.write_all(&lines)
+    OpenOptions::new().append(true).create(true).open(path)?.write_all(&unpriced_lines(records)?)
 }
 
-/// Shares a figure among the kept responses of one model, by their tokens, and keeps them no longer.
-pub fn price(path: &Path, model: &str, usd: f64) -> io::Result<Responses> {
+fn unpriced_lines<'a>(records: impl Iterator<Item = &'a UsageRecord>) -> io::Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for record in records.filter(|record| record.cost_usd.is_none()) {
+        // First, so that it ends a line that a full disk has cut short.
+        lines.push(b'\n');
+        serde_json::to_writer(&mut lines, record)?;
+    }
+    Ok(lines)
+}
+
+/// Shares a figure among the kept responses of one model, by their tokens. They are kept until `send` has them.
+pub fn price(path: &Path, model: &str, usd: f64, send: impl FnOnce(&Responses) -> io::Result<()>) -> io::Result<()> {
     let mut kept = Responses::new();
     for line in if_present(File::open(path))?.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
         kept.extend(serde_json::from_slice::<UsageRecord>(&line?).map(|record| (record.key.clone(), record)));
@@ -98,7 +104,6 @@ pub fn price(path: &Path, model: &str, usd: f64) -> io::Result<Responses> {
     let weight = |record: &UsageRecord| record.tokens.total().max(1) as f64;
     let whole: f64 = priced.values().map(weight).sum();
     priced.values_mut().for_each(|record| record.cost_usd = Some(usd * weight(record) / whole));
-    if_present(fs::remove_file(path))?;
-    keep_unpriced(path, kept.values())?;
-    Ok(priced)
+    send(&priced)?;
+    files::replace(path, &unpriced_lines(kept.values())?)
 }

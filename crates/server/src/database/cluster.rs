@@ -20,10 +20,12 @@ use tokio::process::Command;
 
 use crate::{keys::random_secret, state_dir::StateDir};
 
-const DATA: &str = "postgres";
+pub const DATA: &str = "postgres";
 /// `initdb` works here, so that an interrupted first start leaves no half-made cluster.
 const DRAFT: &str = "postgres.new";
 const PASSWORD_FILE: &str = "postgres.password";
+const PID_FILE: &str = "postmaster.pid";
+const SOCKET_LOCK_FILE: &str = ".s.PGSQL.5432.lock";
 const LOG_FILE: &str = "postgres.log";
 const ROLE: &str = "agentwire";
 /// Only names the socket file.
@@ -53,8 +55,9 @@ impl Cluster {
         let bin_dir = find_programs(configured_bin_dir, version.as_deref())?;
         let password = dir.read_or_create(PASSWORD_FILE, || Ok(random_secret()))?;
         let cluster = Self { dir, bin_dir, password };
-        if version.is_none() {
-            cluster.create().await?;
+        match version {
+            Some(version) => cluster.check_programs(&version).await?,
+            None => cluster.create().await?,
         }
         cluster.ensure_running().await?;
         Ok(cluster)
@@ -94,8 +97,35 @@ impl Cluster {
             start.args(["start", "--wait", "--log"]).arg(self.dir.join(LOG_FILE));
             if postmaster(&self.dir).is_some() || !run(&mut start).await?.status.success() {
                 tokio::time::sleep(START_RETRY).await;
+                self.remove_stale_locks();
             }
         }
+    }
+
+    /// Postgres never starts again by itself if a crash left a lock file empty, or its pid has gone to another process.
+    fn remove_stale_locks(&self) {
+        let Ok(processes) = fs::read_dir("/proc") else { return };
+        let mut pids = processes.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        if !pids.any(|pid| works_in_cluster(&self.dir, pid)) {
+            for name in [PID_FILE, SOCKET_LOCK_FILE] {
+                fs::remove_file(self.dir.join(DATA).join(name)).ok();
+            }
+        }
+    }
+
+    /// A cluster opens only with the major version that made it.
+    async fn check_programs(&self, made_by: &str) -> anyhow::Result<()> {
+        let output = run(self.command("pg_ctl", DATA).arg("--version")).await?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let found = text.split(|c: char| !c.is_ascii_digit()).find(|word| !word.is_empty()).unwrap_or(made_by);
+        ensure!(
+            found == made_by,
+            "Postgres {made_by} made the private database, but {} has Postgres {found}; install {made_by}, or point \
+             database.bin_dir at it. To move to {found}, run `agentwire backup --database-only` with {made_by}, and \
+             restore that",
+            self.bin_dir.display()
+        );
+        Ok(())
     }
 
     async fn create(&self) -> anyhow::Result<()> {
@@ -132,10 +162,13 @@ async fn run(command: &mut Command) -> anyhow::Result<Output> {
 
 /// The cluster's main process. A pid file can be stale, so the process must also be working in the cluster.
 pub fn postmaster(dir: &StateDir) -> Option<Pid> {
-    let data = dir.join(DATA);
-    let pid: i32 = fs::read_to_string(data.join("postmaster.pid")).ok()?.lines().next()?.parse().ok()?;
+    let pid = fs::read_to_string(dir.join(DATA).join(PID_FILE)).ok()?.lines().next()?.parse().ok()?;
+    works_in_cluster(dir, pid).then(|| Pid::from_raw(pid))
+}
+
+fn works_in_cluster(dir: &StateDir, pid: i32) -> bool {
     let identity = |path: &Path| fs::metadata(path).map(|found| (found.dev(), found.ino())).ok();
-    (identity(Path::new(&format!("/proc/{pid}/cwd")))? == identity(&data)?).then(|| Pid::from_raw(pid))
+    identity(Path::new(&format!("/proc/{pid}/cwd"))).is_some_and(|cwd| Some(cwd) == identity(&dir.join(DATA)))
 }
 
 fn find_programs(configured: Option<&Path>, cluster_version: Option<&str>) -> anyhow::Result<PathBuf> {

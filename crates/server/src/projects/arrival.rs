@@ -40,7 +40,19 @@ pub async fn create(
     new: NewProject,
     bundle: Option<Body>,
 ) -> Result<Project> {
-    let (id, name) = (Uuid::now_v7(), validate::line("name", &new.name, MAX_NAME_CHARS)?);
+    let (id, runner) = (Uuid::now_v7(), RunnerOf::connected(by.user_id()));
+    through_outage(app.clone(), runner, id, begin(app, by, attempt, id, new, bundle).await)
+}
+
+async fn begin(
+    app: App,
+    by: Authorized<DriveInstances>,
+    attempt: Option<Attempt>,
+    id: Uuid,
+    new: NewProject,
+    bundle: Option<Body>,
+) -> Result<Project> {
+    let name = validate::line("name", &new.name, MAX_NAME_CHARS)?;
     let git_url = new.git_url.as_deref().map(names::git_url).transpose()?;
     let path: PathBuf = jobs::run(&app, &by, false, Job::PlaceProject { id, name: name.to_owned() }).await?;
     let draft = Draft { id, name, path: &path.to_string_lossy(), git_url: git_url.as_deref() };
@@ -64,19 +76,43 @@ pub async fn create(
 }
 
 pub async fn retry(app: App, on: OnProject<DriveInstances>) -> Result<Project> {
-    projects::begin_again(app.db(), &on).await?;
-    let on = on.reload(&app).await?;
+    let begun = async {
+        projects::begin_again(app.db(), &on).await?;
+        on.reload(&app).await
+    };
+    let on = through_outage(app.clone(), RunnerOf::connected(on.by().user_id()), on.project().id, begun.await)?;
     tokio::spawn(Arrival::of(&app, &on).resume(on.project().git_url.clone()));
     Ok(on.into_project())
+}
+
+/// An outage may have left the project's row as `cloning`, with nobody at work on it. That is then taken up.
+fn through_outage<T>(app: App, runner: RunnerOf, id: Uuid, outcome: Result<T>) -> Result<T> {
+    if outcome.as_ref().is_err_and(|error| error.code == Code::DatabaseUnavailable) {
+        tokio::spawn(async move {
+            // The pause comes first, since a commit whose answer was lost may still be under way.
+            loop {
+                tokio::time::sleep(SETTLE_PAUSE).await;
+                if resume(&app, runner, id).await.is_ok() {
+                    return;
+                }
+            }
+        });
+    }
+    outcome
+}
+
+async fn resume(app: &App, runner: RunnerOf, id: Uuid) -> Result<()> {
+    let project = projects::find(app.db(), &runner, id).await?;
+    if let Some(project) = project.filter(|project| project.status == ProjectStatus::Cloning) {
+        tokio::spawn(Arrival { app: app.clone(), runner, id, path: project.path.into() }.resume(project.git_url));
+    }
+    Ok(())
 }
 
 /// Takes up what the last server left. If another replica is still at it, the runner makes the two take turns.
 pub async fn resume_all(app: &App) -> Result<()> {
     for (owner, id) in projects::unfinished(app.db()).await? {
-        let runner = RunnerOf::connected(owner);
-        if let Some(project) = projects::find(app.db(), &runner, id).await? {
-            tokio::spawn(Arrival { app: app.clone(), runner, id, path: project.path.into() }.resume(project.git_url));
-        }
+        resume(app, RunnerOf::connected(owner), id).await?;
     }
     Ok(())
 }

@@ -94,11 +94,17 @@ pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
     // The time in the queue counts, or those behind a slow pod would each wait for it in turn.
     let (runner, until) = (RunnerOf::connected(of.owner_id()), Instant::now() + POD_PATIENCE);
     let slot = app.runners.slot(runner).linked;
-    let linked = slot.clone().read_owned().await;
-    if *linked {
-        return Ok(Ready { runner, _linked: linked });
+    while let linked = slot.clone().read_owned().await
+        && *linked
+    {
+        match keep_awake(app, runner).await {
+            Ok(()) => return Ok(Ready { runner, _linked: linked }),
+            Err(error) if Instant::now() >= until => return Err(error),
+            // Its link is about to end.
+            Err(_) => drop(linked),
+        }
+        tokio::time::sleep(RELINK_DELAY).await;
     }
-    drop(linked);
     let app = app.clone();
     // In a task, so that a caller who hangs up does not leave a launch half done.
     tokio::spawn(async move {
@@ -116,9 +122,18 @@ pub async fn ready(app: &App, of: &impl Owner) -> Result<Ready> {
             }
         }
         *linked = true;
-        Ok(Ready { runner, _linked: linked.downgrade() })
+        let ready = Ready { runner, _linked: linked.downgrade() };
+        keep_awake(&app, runner).await.map(|()| ready)
     })
     .await?
+}
+
+/// A runner in a pod may be leaving for idleness at this moment. One that has answered stays for the calls that follow.
+async fn keep_awake(app: &App, runner: RunnerOf) -> Result<()> {
+    match app.runners.placement {
+        Placement::Host(_) => Ok(()),
+        Placement::Pods(_) => open::<()>(app, runner, Call::Stay).await.map(drop),
+    }
 }
 
 async fn check_enabled(app: &App, runner: RunnerOf) -> Result<()> {
