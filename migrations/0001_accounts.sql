@@ -21,6 +21,14 @@ CREATE TABLE users (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- The issuer in the settings of the server that started last. Without single sign-on it is null, or there is no row.
+CREATE TABLE identity_provider (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    issuer text
+);
+CREATE INDEX users_admins ON users (id) WHERE admin;
+CREATE INDEX users_service ON users (id) WHERE service;
+
 -- One signed-in browser or client. Signing out deletes the row.
 CREATE TABLE logins (
     id uuid PRIMARY KEY,
@@ -99,15 +107,24 @@ CREATE INDEX audit_events_action ON audit_events (action COLLATE "C", at, positi
 CREATE INDEX audit_events_owner ON audit_events (owner_id, action, at, position);
 CREATE INDEX audit_events_actor ON audit_events (actor_id, action, at, position) WHERE actor_id <> owner_id;
 CREATE INDEX audit_events_instance ON audit_events (instance_id, action, at, position) WHERE instance_id IS NOT NULL;
+CREATE INDEX audit_events_guest ON audit_events (instance_id, actor_id, at, position) WHERE actor_id <> owner_id;
+-- With no filter on the action, a page merges the commonest action with these, which cost a granted call nothing.
+CREATE INDEX audit_events_rest ON audit_events (at, position) WHERE action <> 'permission.granted';
+CREATE INDEX audit_events_rest_owner ON audit_events (owner_id, at, position) WHERE action <> 'permission.granted';
+CREATE INDEX audit_events_rest_actor ON audit_events (actor_id, at, position)
+    WHERE actor_id <> owner_id AND action <> 'permission.granted';
+CREATE INDEX audit_events_rest_instance ON audit_events (instance_id, at, position)
+    WHERE instance_id IS NOT NULL AND action <> 'permission.granted';
 
--- The distinct actions, at one index probe each.
-CREATE VIEW audit_actions AS
+-- The distinct actions that start so, at one index probe each.
+CREATE FUNCTION audit_actions(prefix text) RETURNS TABLE (action text) LANGUAGE sql STABLE AS $$
     WITH RECURSIVE found (action) AS (
-        SELECT min(action COLLATE "C") FROM audit_events
+        SELECT min(action COLLATE "C") FROM audit_events WHERE action COLLATE "C" >= prefix
         UNION ALL
         SELECT (SELECT min(action COLLATE "C") FROM audit_events WHERE action > found.action)
-        FROM found WHERE action IS NOT NULL)
-    SELECT action FROM found WHERE action IS NOT NULL;
+        FROM found WHERE starts_with(action, prefix))
+    SELECT action FROM found WHERE starts_with(action, prefix)
+$$;
 
 -- Wakes every server. The payload holds ids only: the tables are the record.
 CREATE FUNCTION wake_servers(kind text, subject_id uuid, owner_id uuid) RETURNS void LANGUAGE sql AS $$

@@ -34,8 +34,13 @@ CREATE TABLE instances (
     deleted_at timestamptz
 );
 CREATE UNIQUE INDEX instances_live_name_key ON instances (owner_id, name) WHERE live;
-CREATE INDEX instances_parent ON instances (parent_id) WHERE parent_id IS NOT NULL;
+-- One for each way to list them.
+CREATE INDEX instances_parent ON instances (parent_id, id) WHERE parent_id IS NOT NULL;
 CREATE INDEX instances_owner ON instances (owner_id, id) WHERE deleted_at IS NULL;
+CREATE INDEX instances_owner_name ON instances (owner_id, name, id) WHERE deleted_at IS NULL;
+CREATE INDEX instances_name ON instances (name, id) WHERE deleted_at IS NULL;
+CREATE INDEX instances_kept ON instances (id) WHERE deleted_at IS NULL;
+CREATE INDEX instances_live ON instances (id) WHERE live;
 
 CREATE FUNCTION instance_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -39,16 +39,20 @@ CREATE TABLE permission_requests (
     CONSTRAINT settled_unless_pending CHECK ((status = 'pending') = (settled_at IS NULL)),
     CONSTRAINT approved_by_another CHECK (NOT (other_approver AND status = 'granted' AND decided_by = owner_id))
 );
-CREATE INDEX permission_requests_owner ON permission_requests (owner_id, id);
-CREATE INDEX permission_requests_instance ON permission_requests (instance_id, id);
+-- The status comes before the id, so that a rare one is found as quickly as any. A page merges those that it wants.
+CREATE INDEX permission_requests_owner ON permission_requests (owner_id, status, id);
+CREATE INDEX permission_requests_instance ON permission_requests (instance_id, status, id);
 CREATE INDEX permission_requests_pending ON permission_requests (owner_id, id) INCLUDE (details_bytes, file_change_bytes)
     WHERE status = 'pending';
-CREATE INDEX permission_requests_asked ON permission_requests (owner_id, id) WHERE asked_by_rule IS NOT NULL;
+CREATE INDEX permission_requests_asked ON permission_requests (owner_id, status, id) WHERE asked_by_rule IS NOT NULL;
+CREATE INDEX permission_requests_asked_by_instance ON permission_requests (instance_id, id) INCLUDE (status, other_approver)
+    WHERE asked_by_rule IS NOT NULL;
 CREATE INDEX permission_requests_deadline ON permission_requests (expires_at) WHERE status = 'pending';
-CREATE INDEX permission_requests_for_approvers ON permission_requests (id) WHERE other_approver;
+CREATE INDEX permission_requests_for_approvers ON permission_requests (status, id) WHERE other_approver;
 
--- Who may approve what an owner may not.
-CREATE VIEW approvers AS SELECT id FROM users WHERE admin AND NOT disabled AND (has_password OR has_sso);
+-- Who may approve what an owner may not: the admins who can sign in.
+CREATE VIEW approvers AS SELECT id FROM users
+    WHERE admin AND NOT disabled AND (has_password OR oidc_issuer = (SELECT issuer FROM identity_provider));
 
 CREATE FUNCTION approver_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -35,6 +35,28 @@ CREATE TABLE usage_days (
     PRIMARY KEY (instance_id, day, model, has_own_cost)
 );
 CREATE INDEX usage_days_owner ON usage_days (owner_id, day);
+CREATE INDEX usage_days_day ON usage_days (day);
+CREATE INDEX usage_days_project ON usage_days (project_id, day) WHERE project_id IS NOT NULL;
+
+-- Sums again, for what names no instance or project. Their number does not grow with the instances.
+CREATE TABLE usage_totals (
+    -- A user, or the nil id for the whole team.
+    holder uuid NOT NULL,
+    -- A month's row has the month's first day.
+    monthly boolean NOT NULL,
+    day date NOT NULL,
+    agent_type text NOT NULL,
+    model text NOT NULL,
+    has_own_cost boolean NOT NULL,
+    responses bigint NOT NULL,
+    input_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cache_read_tokens bigint NOT NULL,
+    cache_write_tokens bigint NOT NULL,
+    cost_usd numeric NOT NULL,
+    PRIMARY KEY (holder, monthly, day, agent_type, model, has_own_cost)
+);
+CREATE INDEX usage_totals_day ON usage_totals (monthly, day);
 
 -- Its argument is 1 to add the changed rows, and -1 to take them away.
 CREATE FUNCTION sum_responses() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -49,6 +71,25 @@ BEGIN
     FROM changed JOIN instances ON instances.id = instance_id LEFT JOIN projects ON projects.id = project_id
     GROUP BY 1, 2, 3, 4, 7
     ON CONFLICT (instance_id, day, model, has_own_cost) DO UPDATE
+    SET responses = sums.responses + excluded.responses,
+        input_tokens = sums.input_tokens + excluded.input_tokens,
+        output_tokens = sums.output_tokens + excluded.output_tokens,
+        cache_read_tokens = sums.cache_read_tokens + excluded.cache_read_tokens,
+        cache_write_tokens = sums.cache_write_tokens + excluded.cache_write_tokens,
+        cost_usd = sums.cost_usd + excluded.cost_usd;
+
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    -- Everyone adds to the team's rows, and in turns, since two that took them in different orders would deadlock.
+    PERFORM pg_advisory_xact_lock('usage_totals'::regclass::bigint);
+    INSERT INTO usage_totals AS sums
+    SELECT holder, span = 'month', date_trunc(span, at AT TIME ZONE 'UTC'), agent_type, model, cost_usd IS NOT NULL,
+           sign * count(*), sign * sum(input_tokens), sign * sum(output_tokens), sign * sum(cache_read_tokens),
+           sign * sum(cache_write_tokens), sign * coalesce(sum(cost_usd), 0)
+    FROM changed, unnest(ARRAY[owner_id, '00000000-0000-0000-0000-000000000000']) holder, unnest('{day, month}'::text[]) span
+    GROUP BY 1, 2, 3, 4, 5, 6
+    ON CONFLICT (holder, monthly, day, agent_type, model, has_own_cost) DO UPDATE
     SET responses = sums.responses + excluded.responses,
         input_tokens = sums.input_tokens + excluded.input_tokens,
         output_tokens = sums.output_tokens + excluded.output_tokens,
@@ -73,13 +114,25 @@ CREATE TABLE model_prices (
     cache_write numeric NOT NULL
 );
 
--- The cost is null for a model with no price.
+-- Null for a model with no price.
+CREATE FUNCTION cost_at(price model_prices, input bigint, output bigint, cache_read bigint, cache_write bigint)
+RETURNS numeric LANGUAGE sql IMMUTABLE AS $$
+    SELECT 0.000001 * (input * price.input + output * price.output + cache_read * price.cache_read
+                       + cache_write * price.cache_write)
+$$;
+
 CREATE VIEW priced_usage AS
-SELECT used.*, CASE WHEN has_own_cost THEN cost_usd ELSE 0.000001 * (
-    input_tokens * price.input + output_tokens * price.output
-    + cache_read_tokens * price.cache_read + cache_write_tokens * price.cache_write
-) END AS cost
+SELECT used.*, CASE WHEN has_own_cost THEN cost_usd
+                    ELSE cost_at(price, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) END AS cost
 FROM usage_days used LEFT JOIN model_prices price USING (model)
+WHERE responses > 0;
+
+-- It has the columns of priced_usage, so that one report reads either.
+CREATE VIEW priced_totals AS
+SELECT used.*, holder AS owner_id, NULL::uuid AS instance_id, NULL::uuid AS project_id, NULL::text AS project_name,
+       CASE WHEN has_own_cost THEN cost_usd
+            ELSE cost_at(price, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) END AS cost
+FROM usage_totals used LEFT JOIN model_prices price USING (model)
 WHERE responses > 0;
 
 -- Kept on the row, so that a list needs no sums and a change reaches the event stream.
@@ -94,9 +147,15 @@ CREATE FUNCTION refresh_costs(ids uuid[]) RETURNS void LANGUAGE sql AS $$
     WHERE id = instance_id AND deleted_at IS NULL AND instances.cost IS DISTINCT FROM sums.cost
 $$;
 
+-- Live instances come last, since their tool calls wait while their rows are locked.
 CREATE FUNCTION reprice_instances() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM refresh_costs(ARRAY(SELECT DISTINCT instance_id FROM usage_days WHERE model IN (OLD.model, NEW.model)));
+    IF EXISTS (SELECT FROM usage_totals WHERE holder = '00000000-0000-0000-0000-000000000000' AND monthly
+                                          AND model IN (OLD.model, NEW.model) AND NOT has_own_cost) THEN
+        PERFORM refresh_costs(array_agg(id)) FROM instances
+        WHERE id IN (SELECT instance_id FROM usage_days WHERE model IN (OLD.model, NEW.model) AND NOT has_own_cost)
+        GROUP BY live ORDER BY live;
+    END IF;
     RETURN NULL;
 END $$;
 CREATE TRIGGER reprice AFTER INSERT OR UPDATE OR DELETE ON model_prices
@@ -106,3 +165,4 @@ ALTER TABLE users ADD COLUMN classifier text NOT NULL DEFAULT 'local';
 
 -- It runs the agent's own login in the agent's place.
 ALTER TABLE instances ADD COLUMN login boolean NOT NULL DEFAULT false;
+CREATE INDEX instances_of_agents ON instances (owner_id) WHERE session_type <> 'bare' AND NOT login;

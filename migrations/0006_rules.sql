@@ -10,6 +10,7 @@ CREATE TABLE rules (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX rules_owner ON rules (owner_id, id);
+CREATE INDEX rules_project ON rules (project_id) WHERE project_id IS NOT NULL;
 CREATE UNIQUE INDEX rules_name_key ON rules (coalesce(owner_id, '00000000-0000-0000-0000-000000000000'), name);
 
 CREATE FUNCTION forget_rules_of_instance() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -26,6 +27,8 @@ CREATE TABLE team (
     drive_sharing boolean NOT NULL DEFAULT true,
     -- What the admin has set. A limit that is absent does not apply.
     limits jsonb NOT NULL DEFAULT '{}',
+    -- When the admins were last told that a spend cap misses a model with no price.
+    told_of_unpriced_at timestamptz NOT NULL DEFAULT '-infinity',
     -- Null keeps the audit log for ever.
     audit_retention_days integer CHECK (audit_retention_days > 0)
 );

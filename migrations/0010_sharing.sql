@@ -27,22 +27,20 @@ CREATE VIEW guests AS
     UNION ALL
     SELECT instances.id, user_id, true, true, false FROM service_approvers JOIN instances ON owner_id = account_id;
 
-CREATE FUNCTION rights_over(instance uuid, owner uuid, person uuid) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    IF person = owner THEN
-        RETURN '{view, approve, drive, stop, own}';
-    END IF;
-    RETURN (SELECT array_remove(ARRAY[CASE WHEN bool_or(may_view) THEN 'view' END,
-                                      CASE WHEN bool_or(may_approve) THEN 'approve' END,
-                                      CASE WHEN bool_or(may_drive) THEN 'drive' END,
-                                      CASE WHEN bool_or(may_drive) THEN 'stop' END], NULL)
-            FROM guests WHERE instance_id = instance AND user_id = person);
-END $$;
+-- One row. As a table function it becomes part of its caller's plan, where a scalar one would be a query for each row.
+CREATE FUNCTION rights_over(instance uuid, owner uuid, person uuid) RETURNS TABLE (rights text[]) LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN person = owner THEN '{view, approve, drive, stop, own}' ELSE (
+        SELECT array_remove(ARRAY[CASE WHEN bool_or(may_view) THEN 'view' END,
+                                  CASE WHEN bool_or(may_approve) THEN 'approve' END,
+                                  CASE WHEN bool_or(may_drive) THEN 'drive' END,
+                                  CASE WHEN bool_or(may_drive) THEN 'stop' END], NULL)
+        FROM guests WHERE instance_id = instance AND user_id = person) END
+$$;
 
-CREATE VIEW known_instances AS
-    SELECT id AS instance_id, owner_id AS user_id FROM instances
-    UNION ALL
-    SELECT instance_id, user_id FROM guests;
+-- A person, and the service accounts whose instances they watch.
+CREATE FUNCTION watched_owners(person uuid) RETURNS TABLE (owner uuid) LANGUAGE sql STABLE AS $$
+    SELECT person UNION ALL SELECT account_id FROM service_approvers WHERE user_id = person
+$$;
 
 -- Guests see the requests that waited for a person. What policy settled is the conversation, which `approve` lacks.
 CREATE VIEW guest_requests AS

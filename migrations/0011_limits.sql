@@ -35,7 +35,7 @@ CREATE TABLE work_months (
     seconds float8 NOT NULL,
     PRIMARY KEY (instance_id, month)
 );
-CREATE INDEX work_months_owner ON work_months (owner_id, month);
+CREATE INDEX work_months_owner ON work_months (owner_id, month) INCLUDE (seconds);
 
 -- A runner's clock is not trusted beyond the instance's life.
 CREATE FUNCTION seconds_at_work(instance instances, until timestamptz) RETURNS float8 LANGUAGE sql STABLE AS $$
@@ -68,7 +68,8 @@ CREATE VIEW work AS
 CREATE VIEW month_so_far AS
     SELECT id AS user_id,
            (SELECT coalesce(sum(seconds), 0) FROM work WHERE owner_id = users.id AND month = this_month()) AS work_seconds,
-           (SELECT coalesce(sum(cost), 0) FROM priced_usage WHERE owner_id = users.id AND day >= this_month()) AS spend_usd
+           (SELECT coalesce(sum(cost), 0) FROM priced_totals
+            WHERE holder = users.id AND monthly AND day = this_month()) AS spend_usd
     FROM users;
 
 -- The name of a limit that has been reached, if any. Nothing is summed for a limit that is not set.

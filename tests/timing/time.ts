@@ -1,7 +1,9 @@
+export const percentile = (samples: number[], share: number) =>
+  samples.toSorted((a, b) => a - b)[Math.ceil(share * samples.length) - 1];
+
 export function print(what: string, samples: number[]) {
-  const sorted = samples.toSorted((a, b) => a - b);
-  const at = (share: number) => sorted[Math.ceil(share * sorted.length) - 1]?.toFixed(0);
-  console.log(`${what}: median ${at(0.5)} ms, p95 ${at(0.95)} ms, worst ${at(1)} ms, of ${sorted.length}`);
+  const at = (share: number) => percentile(samples, share)?.toFixed(0);
+  console.log(`${what}: median ${at(0.5)} ms, p95 ${at(0.95)} ms, worst ${at(1)} ms, of ${samples.length}`);
 }
 
 export async function time(what: string, runs: number, work: () => Promise<unknown>) {

@@ -1,7 +1,7 @@
 //! Reading the audit log, and removing what is past its retention.
 //!
-//! Every index of the log has the action before the time. A page merges the newest few events of each action, so its
-//! cost does not depend on the size of the log, whatever the filters.
+//! A page merges the newest few events of each action that it wants, from the index that suits its other filters. So its
+//! cost does not depend on the size of the log. With no filter on the action, all but the commonest count as one.
 
 use std::{fmt, str::FromStr};
 
@@ -66,32 +66,62 @@ pub async fn list(
     }
     let end = Place(filter.until, 0);
     let Place(before_time, before_position) = window.after.map_or(end, |after| after.min(end));
-    // One arm for each index. Those that a filter rules out are not run, but their estimated cost would make Postgres
-    // spend 150 ms compiling the query.
-    let mut transaction = db.begin_with("BEGIN READ ONLY; SET LOCAL jit = off").await?;
-    let places = sqlx::query!(
-        r#"SELECT at AS "at!", position AS "position!",
-                  (SELECT details_bytes FROM permission_requests WHERE id = page.subject_id) AS bytes
-           FROM (SELECT newest.* FROM audit_actions actions, LATERAL (
-                     WITH events AS NOT MATERIALIZED (
-                              SELECT action, at, position, subject_id, owner_id, actor_id, instance_id FROM audit_events
-                              WHERE at >= $4 AND (at, position) < ($5, $6)),
-                          narrowed AS NOT MATERIALIZED (
-                              SELECT * FROM events WHERE action = actions.action COLLATE "default")
-                     (SELECT * FROM events WHERE action = actions.action AND $2::uuid IS NULL AND $3::uuid IS NULL
-                      ORDER BY at DESC, position DESC LIMIT $7)
-                     UNION ALL
-                     (SELECT * FROM narrowed WHERE owner_id = $2 AND $3 IS NULL ORDER BY at DESC, position DESC LIMIT $7)
-                     UNION ALL
-                     (SELECT * FROM narrowed WHERE $8 AND actor_id = $2 AND actor_id <> owner_id
-                                               AND ($3 IS NULL OR instance_id = $3)
-                      ORDER BY at DESC, position DESC LIMIT $7)
-                     UNION ALL
-                     (SELECT * FROM narrowed
-                      WHERE instance_id = $3 AND ($2 IS NULL OR $2 = (SELECT owner_id FROM instances WHERE id = $3))
-                      ORDER BY at DESC, position DESC LIMIT $7)) newest
-                 WHERE starts_with(actions.action, $1) ORDER BY at DESC, position DESC LIMIT $7) page
-           ORDER BY at DESC, position DESC"#,
+    let rows = sqlx::query!(
+        r#"WITH events AS NOT MATERIALIZED (
+                    SELECT action, at, position, owner_id, actor_id, instance_id FROM audit_events
+                    WHERE at >= $4 AND (at, position) < ($5, $6)),
+                of_owner AS NOT MATERIALIZED (
+                    SELECT * FROM events WHERE $2::uuid IS NOT NULL AND $3::uuid IS NULL AND owner_id = ANY(ARRAY[$2])),
+                of_actor AS NOT MATERIALIZED (
+                    SELECT * FROM events
+                    WHERE $8 AND $2 IS NOT NULL AND $3 IS NULL AND actor_id = ANY(ARRAY[$2]) AND actor_id <> owner_id),
+                of_instance AS NOT MATERIALIZED (
+                    SELECT * FROM events WHERE $3 IS NOT NULL AND instance_id = ANY(ARRAY[$3]) AND instance_id IS NOT NULL
+                                           AND ($2 IS NULL OR $2 = (SELECT owner_id FROM instances WHERE id = $3))),
+                page AS (
+                    SELECT newest.* FROM audit_actions(CASE $1 WHEN '' THEN 'permission.granted' ELSE $1 END) wanted, LATERAL (
+                        (SELECT at, position FROM events WHERE $2 IS NULL AND $3 IS NULL AND action COLLATE "C" = ANY(ARRAY[wanted.action])
+                         ORDER BY action COLLATE "C" DESC, at DESC, position DESC LIMIT $7)
+                        UNION ALL
+                        (SELECT at, position FROM of_owner WHERE action = wanted.action COLLATE "default"
+                         ORDER BY owner_id DESC, at DESC, position DESC LIMIT $7)
+                        UNION ALL
+                        (SELECT at, position FROM of_actor WHERE action = wanted.action COLLATE "default"
+                         ORDER BY actor_id DESC, at DESC, position DESC LIMIT $7)
+                        UNION ALL
+                        (SELECT at, position FROM of_instance WHERE action = wanted.action COLLATE "default"
+                         ORDER BY instance_id DESC, at DESC, position DESC LIMIT $7)) newest
+                    UNION ALL
+                    SELECT * FROM (
+                        (SELECT at, position FROM events WHERE $2 IS NULL AND $3 IS NULL AND action <> 'permission.granted'
+                         ORDER BY at DESC, position DESC LIMIT $7)
+                        UNION ALL
+                        (SELECT at, position FROM of_owner WHERE action <> 'permission.granted'
+                         ORDER BY owner_id DESC, at DESC, position DESC LIMIT $7)
+                        UNION ALL
+                        (SELECT at, position FROM of_actor WHERE action <> 'permission.granted'
+                         ORDER BY actor_id DESC, at DESC, position DESC LIMIT $7)
+                        UNION ALL
+                        (SELECT at, position FROM of_instance WHERE action <> 'permission.granted'
+                         ORDER BY instance_id DESC, at DESC, position DESC LIMIT $7)) rest
+                    WHERE $1 = ''
+                    UNION ALL
+                    (SELECT at, position FROM events
+                     WHERE $8 AND $2 IS NOT NULL AND $3 IS NOT NULL AND instance_id = ANY(ARRAY[$3]) AND actor_id = $2
+                       AND actor_id <> owner_id AND starts_with(action, $1)
+                     ORDER BY instance_id DESC, at DESC, position DESC LIMIT $7)
+                    ORDER BY at DESC, position DESC LIMIT $7)
+           SELECT id, at, position, action, actor_id, owner_id, instance_id, subject_id, address, details,
+                  (SELECT name FROM users WHERE id = event.actor_id) AS actor_name,
+                  (SELECT name FROM users WHERE id = event.owner_id) AS owner_name,
+                  (SELECT name FROM instances WHERE id = event.instance_id) AS instance_name,
+                  coalesce(bytes, 0) AS "bytes!",
+                  CASE WHEN sum(bytes) OVER (ORDER BY at DESC, position DESC) - bytes < $9 THEN input END
+                      AS "input: Json<Details>"
+           FROM audit_events event LEFT JOIN LATERAL (
+               SELECT details AS input, details_bytes AS bytes FROM permission_requests
+               WHERE id = event.subject_id AND (owner_id = event.owner_id AND status <> 'pending') IS TRUE OFFSET 0) request ON true
+           WHERE position = ANY(ARRAY(SELECT position FROM page)) ORDER BY at DESC, position DESC"#,
         filter.action_prefix,
         if sees_all { filter.user } else { Some(by.user_id()) },
         filter.instance,
@@ -100,28 +130,14 @@ pub async fn list(
         before_position,
         window.rows(),
         sees_all,
+        MAX_PAGE_BYTES,
     )
-    .fetch_all(&mut *transaction)
+    .fetch_all(db)
     .await?;
-    transaction.commit().await?;
-    let window = window.fitting(places.iter().map(|row| row.bytes.unwrap_or_default()), MAX_PAGE_BYTES);
-    let Page { items, next_cursor } = window.page(places, |row| Place(row.at, row.position), |row| row.position);
-    Ok(Page { items: events(db, &items).await?, next_cursor })
-}
-
-async fn events(db: &PgPool, positions: &[i64]) -> Result<Vec<AuditEvent>> {
-    let rows = sqlx::query!(
-        r#"SELECT id, at, action, actor_id, owner_id, instance_id, subject_id, address, details,
-                  (SELECT name FROM users WHERE id = event.actor_id) AS actor_name,
-                  (SELECT name FROM users WHERE id = event.owner_id) AS owner_name,
-                  (SELECT name FROM instances WHERE id = event.instance_id) AS instance_name,
-                  (SELECT details FROM permission_requests WHERE id = event.subject_id AND owner_id = event.owner_id
-                                                             AND status <> 'pending') AS "input: Json<Details>"
-           FROM audit_events event WHERE position = ANY($1) ORDER BY at DESC, position DESC"#,
-        positions
-    );
+    let window = window.fitting(rows.iter().map(|row| row.bytes), MAX_PAGE_BYTES);
+    let Page { items, next_cursor } = window.page(rows, |row| Place(row.at, row.position), |row| row);
     let person = |id: Option<Uuid>, name| id.zip(name).map(|(id, name)| Person { id, name });
-    let events = rows.fetch_all(db).await?.into_iter().map(|mut row| {
+    let events = items.into_iter().map(|mut row| {
         if let Some(Json(input)) = row.input {
             row.details["details"] = input.into();
         }
@@ -137,7 +153,7 @@ async fn events(db: &PgPool, positions: &[i64]) -> Result<Vec<AuditEvent>> {
             details: row.details,
         }
     });
-    Ok(events.collect())
+    Ok(Page { items: events.collect(), next_cursor })
 }
 
 pub async fn retention(db: &PgPool, _by: &Authorized<ReadAudit>) -> Result<Retention> {
@@ -162,9 +178,9 @@ pub async fn remove_expired(db: &PgPool) -> Result<()> {
         let removed = sqlx::query_scalar!(
             r#"WITH events AS (
                    DELETE FROM audit_events WHERE position = ANY(ARRAY(
-                       SELECT position FROM audit_actions actions, LATERAL (
-                           SELECT position FROM audit_events WHERE action = actions.action AND at < retained_since()
-                           ORDER BY at LIMIT $1) oldest
+                       SELECT position FROM audit_actions('') actions, LATERAL (
+                           SELECT position FROM audit_events
+                           WHERE action COLLATE "C" = actions.action AND at < retained_since() ORDER BY at LIMIT $1) oldest
                        LIMIT $1))
                    RETURNING subject_id),
                requests AS (DELETE FROM permission_requests

@@ -55,15 +55,19 @@ async fn quotas_of(db: &PgPool, only: Option<Uuid>, window: &Window<Uuid>) -> Re
     let rows = sqlx::query!(
         r#"SELECT id, name, users.limits AS "own: Json<Limits>", user_limits.limits AS "limits!: Json<Limits>",
                   work_seconds AS "work_seconds!", spend_usd::float8 AS "spend_usd!",
-                  ARRAY(SELECT DISTINCT model FROM priced_usage
-                        WHERE owner_id = users.id AND day >= this_month() AND cost IS NULL ORDER BY 1) AS "unpriced!",
+                  ARRAY(SELECT DISTINCT model FROM priced_totals
+                        WHERE holder = users.id AND monthly AND day = this_month() AND cost IS NULL ORDER BY 1) AS "unpriced!",
                   (SELECT count(*) FROM instances WHERE owner_id = users.id AND live AND location = 'hosted') AS "live!",
                   (SELECT size_mb FROM homes WHERE homes.user_id = id AND user_limits.limits ? 'disk_warning_mb') AS disk_mb
-           FROM users JOIN user_limits ON user_id = id JOIN month_so_far USING (user_id)
-           WHERE NOT disabled AND id = coalesce($1, id) AND id > $2 ORDER BY id LIMIT $3"#,
-        only,
+           FROM (SELECT id, name, limits FROM users WHERE NOT disabled AND id BETWEEN $1 AND $4 AND id <> $2 ORDER BY id LIMIT $3)
+                    users,
+                LATERAL (SELECT * FROM user_limits WHERE user_id = id OFFSET 0) user_limits,
+                LATERAL (SELECT * FROM month_so_far WHERE user_id = id OFFSET 0) month_so_far
+           ORDER BY id"#,
+        only.or(window.after).unwrap_or(Uuid::nil()),
         window.after.unwrap_or(Uuid::nil()),
         window.rows(),
+        only.unwrap_or(Uuid::max()),
     );
     Ok(window.page(
         rows.fetch_all(db).await?,

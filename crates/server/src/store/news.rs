@@ -73,8 +73,11 @@ pub async fn instance(db: &PgPool, to: Recipient, id: Uuid) -> Result<Option<Ins
         r#"SELECT id, name, status AS "status: _", status_message, state AS "state: _", last_turn AS "last_turn: _",
                   EXISTS (SELECT FROM permission_requests WHERE owner_id = $1 AND instance_id = $2 AND status = 'pending')
                       OR state = 'pending_approval' AND coalesce(
-                          (SELECT settled_at > now() - interval '5 seconds' AND asked_by_rule IS NOT NULL
-                           FROM permission_requests WHERE instance_id = $2 ORDER BY id DESC LIMIT 1), false) AS "has_asked!"
+                          (SELECT settled_at > now() - interval '5 seconds' AND NOT EXISTS (
+                                      SELECT FROM permission_requests
+                                      WHERE instance_id = $2 AND status IN ('granted', 'denied') AND id > asked.id)
+                           FROM permission_requests asked WHERE instance_id = $2 AND asked_by_rule IS NOT NULL
+                           ORDER BY id DESC LIMIT 1), false) AS "has_asked!"
            FROM instances WHERE owner_id = $1 AND id = $2 AND deleted_at IS NULL"#,
         to.owner_id(),
         id,
