@@ -8,6 +8,9 @@ import { syncClock } from "../lib/clock";
 import { onResume } from "../lib/resume";
 import { applyEvent, type LiveState } from "./state";
 
+/** A stream of events is drawn this often. The first after a pause is drawn at once. */
+const REDRAW_MS = 100;
+
 let state: LiveState | undefined;
 let link: LinkState = "connecting";
 const listeners = new Set<() => void>();
@@ -22,11 +25,30 @@ function notify() {
   for (const listener of listeners) listener();
 }
 
+let isPausing = false;
+let isBehind = false;
+
+function notifySoon() {
+  isBehind = isPausing;
+  if (isPausing) return;
+  isPausing = true;
+  setTimeout(() => {
+    isPausing = false;
+    if (isBehind) notifySoon();
+  }, REDRAW_MS);
+  notify();
+}
+
 export const requestKey = (id: string) => ["request", id];
 export const instanceKey = (id: string) => ["instance", id];
 
-/** Applies an event from the stream, or one that the answer to a call has proved. */
+/** Applies an event that the answer to a call has proved. */
 export function publish(event: EventBody) {
+  apply(event);
+  notify();
+}
+
+function apply(event: EventBody) {
   if (event.type === "snapshot") {
     // Before the first snapshot nothing was missed, but a call may have failed in the outage that held it up.
     const isFirst = state === undefined;
@@ -40,7 +62,6 @@ export function publish(event: EventBody) {
   }
   if (event.type === "instance.said") for (const hear of hearers) hear(event.data);
   state = applyEvent(state, event);
-  notify();
 }
 
 /** Follows `/api/events` until the returned function is called, which also forgets all that it held. */
@@ -55,7 +76,10 @@ export function followEvents(): () => void {
     onMessage(data) {
       const event: ServerEvent = JSON.parse(data as string);
       if (event.type === "snapshot" || event.type === "heartbeat") syncClock(event.at);
-      publish(event);
+      apply(event);
+      // A hidden tab's timers are slow, and its title must not be.
+      if (document.hidden) notify();
+      else notifySoon();
     },
   });
   const following = new AbortController();
