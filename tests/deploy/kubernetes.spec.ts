@@ -7,6 +7,7 @@ import { METRICS_TOKEN, type Release, test } from "./release.ts";
 
 /** Outside every private network. It is an address of the box's own loopback device. */
 const PUBLIC_ADDRESS = "203.0.113.1";
+const RESTART_MS = 480_000;
 
 async function replicas(release: Release, user: User): Promise<[User, User]> {
   const servers = await release.servers();
@@ -29,8 +30,8 @@ test("two users get a pod and a volume each, and their terminals work through th
   expect(new Set([...pods, ...volumes].flatMap((it) => it?.metadata.uid ?? [])).size).toBe(4);
 
   expect(await output(mine.terminal, "echo mine > ~/note; hostname")).toBe(pods[0]?.metadata.name);
-  expect(await output(theirs.terminal, "hostname; find /home -name note")).toBe(pods[1]?.metadata.name);
-  expect(await output(mine.terminal, "ls /run/secrets")).toContain("No such file");
+  expect(await output(theirs.terminal, "hostname; find ~ -name note")).toBe(pods[1]?.metadata.name);
+  await expect(release.exec(user, "ls /run/secrets")).rejects.toThrow("No such file");
   expect(pods[0]?.spec.containers[0]?.resources).toMatchObject({ limits: { cpu: "4", memory: "8Gi" } });
 });
 
@@ -62,27 +63,24 @@ test("a rolling restart of the servers ends no agent, loses no request and fails
 }) => {
   const { id } = await user.startInstance({ agent_type: "claude" });
   const shell = await user.shell();
-  const agentProcess = "ps -o pid=,lstart= -C claude,claude.exe";
-  const [pod, servers] = [await release.podOf(user), await release.servers()];
-  const inPod = () =>
-    kubectl("exec", `-n=${release.runnerNamespace}`, `${pod?.metadata.name}`, "--", "sh", "-c", agentProcess);
-  const before = await inPod();
+  const servers = await release.servers();
+  const agentProcess = () => release.exec(user, "ps -o pid=,lstart= -C claude,claude.exe");
+  const before = await agentProcess();
   const play = model.script([bash("touch after-restart && ls after-*"), { text: "Done." }]);
   await user.prompt(id, play.prompt);
   const request = await user.pendingRequest(id);
 
   let restarted = false;
   const statuses = new Set<number>();
-  const calling = (async () => {
-    while (!restarted) statuses.add((await user.send("GET", `/api/instances/${id}/output`)).status);
-  })();
-  try {
-    await kubectl("rollout", "restart", "deployment/agentwire", `--namespace=${release.namespace}`);
-    await release.settled();
-  } finally {
+  const keepCalling = async () => {
+    statuses.add((await user.send("GET", `/api/instances/${id}/output`)).status);
+    return restarted;
+  };
+  await kubectl("rollout", "restart", "deployment/agentwire", `--namespace=${release.namespace}`);
+  const restart = release.settled().finally(() => {
     restarted = true;
-  }
-  await calling;
+  });
+  await Promise.all([restart, until("the restart", keepCalling, RESTART_MS)]);
   expect(statuses).toEqual(new Set([200]));
   const uids = [...servers, ...(await release.servers())].map(({ metadata }) => metadata.uid);
   expect(new Set(uids).size).toBe(4);
@@ -90,7 +88,7 @@ test("a rolling restart of the servers ends no agent, loses no request and fails
   await user.decide(request.id, "allow");
   expect((await user.waitForTurn(id)).last_turn?.outcome).toBe("completed");
   expect(play.results).toMatchObject([{ text: "after-restart" }]);
-  expect(await inPod()).toBe(before);
+  expect(await agentProcess()).toBe(before);
   expect(await output(await user.terminal(shell.instance.id), "echo alive")).toBe("alive");
 });
 

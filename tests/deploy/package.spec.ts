@@ -86,6 +86,8 @@ test("the .deb, from installation to removal", async ({ machine, model }) => {
 
   await createAdmin(await machine(SET_UP_LINK));
   await machine(`printf '%s\\n' ${environment(model)} >>/etc/agentwire/environment; systemctl restart agentwire`);
+  const doctor = "systemd-run --pipe --quiet --property EnvironmentFile=/etc/agentwire/environment agentwire doctor";
+  expect(await machine(doctor)).toContain("Claude Code");
   const user = await server.createUser();
   const agent = await test.step("the main job", () => mainJob(user, model));
 
@@ -114,11 +116,13 @@ test("the .deb, from installation to removal", async ({ machine, model }) => {
       "cp /etc/agentwire/config.yaml /root; sed -i 's/port: 8765/port: eighty/' /etc/agentwire/config.yaml",
     );
     await expect(machine("systemctl restart agentwire")).rejects.toThrow("failed");
-    await expect.poll(() => machine("journalctl -u agentwire")).toMatch(/config\.yaml.*eighty|eighty.*config\.yaml/s);
+    await expect.poll(() => machine("journalctl -u agentwire")).toContain("/etc/agentwire/config.yaml: expected");
     await machine("cp /root/config.yaml /etc/agentwire; systemctl restart agentwire");
   });
 
   await test.step("stopping agentwire-agents ends everything, and a start finds the data", async () => {
+    await machine("systemctl restart agentwire-agents; systemctl start agentwire");
+    await user.waitForInstance(agent, { status: "stopped" });
     await machine("systemctl stop agentwire-agents");
     await expect.poll(() => machine(OURS)).toBe("");
     await machine("systemctl start agentwire");

@@ -106,6 +106,12 @@ export class Release extends Deployment {
     return (await list("persistentvolumeclaims", ...this.#of(user)))[0];
   }
 
+  /** Runs a script in a user's pod, outside any instance. */
+  async exec(user: User, script: string): Promise<string> {
+    const pod = `${(await this.podOf(user))?.metadata.name}`;
+    return kubectl("exec", pod, `--namespace=${this.runnerNamespace}`, "--", "sh", "-c", script);
+  }
+
   /** Waits until the servers that should run are the only ones, and the Ingress leads to them. */
   async settled(): Promise<void> {
     await kubectl("rollout", "status", "deployment/agentwire", `--namespace=${this.namespace}`, "--timeout=5m");
@@ -177,7 +183,8 @@ export const test = base.extend<TestFixtures, { sharedRelease: Release }>({
     async ({ model }, use) => {
       const release = await Release.prepare();
       try {
-        await release.install(model, { "metrics.enabled": true }).catch(async (error) => {
+        // On a loaded machine, the Ingress is slow to notice a server that stops.
+        await release.install(model, { "metrics.enabled": true, "server.drain.delay": 15 }).catch(async (error) => {
           throw new Error(`${error}\n${await release.report()}`);
         });
         await use(release);
