@@ -49,8 +49,10 @@ impl Watch {
         Self { place: Place::new(home, Some(worktree)), globs: globs.iter().map(|glob| Glob::new(glob)).collect() }
     }
 
-    pub fn is_protected(&self, file: &Path) -> bool {
+    pub fn is_protected(&self, file: &Path, is_ignored: impl Fn() -> bool) -> bool {
         let text = file.to_string_lossy();
+        // Many repositories commit one that only loads their tools, and every search of them would ask.
+        let is_committed_envrc = || file.ends_with(files::DIRENV_FILE) && !is_ignored();
         let could_be_built_in =
             text.contains("/.") || files::has_protected_name(text.rsplit('/').next().unwrap_or_default());
         if !could_be_built_in && self.globs.is_empty() {
@@ -59,6 +61,6 @@ impl Watch {
         let spot = Spot::literal(file);
         let is_built_in =
             || files::is_credential(&spot, Touch::Read, &self.place) || files::is_env_file(&spot, Touch::Read);
-        could_be_built_in && is_built_in() || any_matches(&self.globs, &spot, &self.place)
+        could_be_built_in && is_built_in() && !is_committed_envrc() || any_matches(&self.globs, &spot, &self.place)
     }
 }

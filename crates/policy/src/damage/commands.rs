@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{Hazard, UNKNOWABLE, ask, deny};
+use super::{Hazard, UNKNOWABLE, ask, deny, git_config};
 use crate::{
     options::Options,
     shell::{Command, UNKNOWN, Word},
@@ -21,6 +21,8 @@ static DELETE_REMOTE: Hazard = ask("delete-remote-branch", "It deletes a branch 
 static HARD_RESET: Hazard = ask("hard-reset", "A hard reset discards uncommitted work.");
 static CLEAN: Hazard = ask("git-clean", "It deletes untracked files, which git cannot bring back.");
 static DISCARD: Hazard = ask("discard-work", "It discards changes, stashes or commits that may exist nowhere else.");
+static GIT_CONFIG: Hazard =
+    ask("git-settings", "It sets what later git commands run, where they connect, or what a push overwrites.");
 static DROP: Hazard = ask("drop-data", "It drops or empties a database or a table.");
 static DESTROY: Hazard = ask("destroy-resources", "It destroys cloud, cluster or container resources.");
 static PUBLISH: Hazard = ask("publish", "It publishes or withdraws a package, an image or a release.");
@@ -193,6 +195,9 @@ pub fn of_command(command: &Command) -> Option<&'static Hazard> {
     let loses_data = |text: &Word| SQL_LOSS.is_match(&SQL_TEXT.replace_all(&text.text, " "));
     if listed(SQL_CLIENTS, program) && arguments.iter().chain([&command.input]).any(loses_data) {
         return Some(&DROP);
+    }
+    if program == "git" && git_config::sets_potent_key(arguments) {
+        return Some(&GIT_CONFIG);
     }
     if program == "kill" && arguments.len() > 1 && arguments.last().is_some_and(|target| target.text == "-1") {
         return Some(&HALT);

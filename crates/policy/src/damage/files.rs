@@ -18,6 +18,7 @@ static ENV_FILE: Hazard = ask("env-file", "It reads {}, which may hold secrets."
 static NEAR_CREDENTIALS: Hazard = ask("near-credentials", "It reads all of {}, and credentials are kept below it.");
 pub static SEARCHES_CREDENTIALS: Hazard = ask("near-credentials", "It would also read {}, which is protected.");
 static NEAR_SETTINGS: Hazard = ask("near-settings", "It may change {}, which affects how agents or shells start.");
+static GIT_SETTINGS: Hazard = ask("git-settings", "It changes {}, which can make later git commands run a program.");
 static CHANGES_CREDENTIALS: Hazard = ask("change-credentials", "It changes {}, which holds a key or a credential.");
 static SYSTEM_FILE: Hazard = ask("system-file", "It changes the system's {}.");
 static DELETE_OUTSIDE: Hazard = ask("delete-outside", "It deletes all of {}, which may lie outside the worktree.");
@@ -29,6 +30,7 @@ const SYSTEM_TREES: &str = "bin boot etc lib lib32 lib64 proc sbin sys usr";
 const OTHER_TOP_DIRECTORIES: &str = "dev home media mnt opt root run snap srv var Applications Library System Users";
 const SYSTEM_SUBDIRECTORIES: &str = "bin include lib lib64 libexec local log sbin share";
 const HARMLESS_DEVICES: &str = "null zero full random urandom stdin stdout stderr tty fd shm tcp udp";
+pub const DIRENV_FILE: &str = ".envrc";
 const KEY_NAMES: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 
 macro_rules! globs {
@@ -63,6 +65,9 @@ globs! {
     AGENT_NOTES = "~/.claude/plans ~/.claude/projects/*/memory ~/.gemini/tmp/*/plans ~/.gemini/tmp/*/*/plans";
     START_UP = "~/.bashrc ~/.bash_profile ~/.bash_login ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile ~/.config/fish \
         .agentwire*";
+    RUN_BY_GIT = ".git/hooks .git/config .git/config.worktree .git/commondir .git/worktrees/*/config.worktree \
+        .git/worktrees/*/commondir .git/modules/**/hooks .git/modules/**/config ~/.gitconfig ~/.config/git/config \
+        ~/.ssh/config";
     // Git takes any directory with a HEAD for a repository, and runs what its config names.
     NOT_ORDINARY = ".git HEAD .agentwire* .claude .codex .gemini .opencode .kiro .cursor .env .env.local .envrc";
 }
@@ -103,6 +108,8 @@ fn altering(spot: &Spot, access: &Access, is_credential: bool, place: &Place) ->
         Some(&SETTINGS)
     } else if is_credential && inside.is_none() || spot.0.last().is_some_and(|name| name.text == "authorized_keys") {
         Some(&CHANGES_CREDENTIALS)
+    } else if any_matches(&RUN_BY_GIT, spot, place) || access.touch == Touch::Write && is_git_link(spot) {
+        Some(&GIT_SETTINGS)
     } else if any_matches(&START_UP, spot, place) || access.tree && !is_top && holds_settings() {
         Some(&NEAR_SETTINGS)
     } else if inside.is_none() && spot.0.first().is_some_and(|top| listed(SYSTEM_TREES, &top.text)) {
@@ -110,6 +117,11 @@ fn altering(spot: &Spot, access: &Access, is_credential: bool, place: &Place) ->
     } else {
         None
     }
+}
+
+/// In a worktree, `.git` is a file that says which repository's settings and hooks apply.
+fn is_git_link(spot: &Spot) -> bool {
+    spot.0.last().is_some_and(|name| name.text == ".git")
 }
 
 /// What is lost when an access removes `spot`. `is_real` says that no better knowledge of its place is to be had.
@@ -172,7 +184,9 @@ fn has_key_ending(name: &str) -> bool {
 pub fn is_env_file(spot: &Spot, touch: Touch) -> bool {
     spot.0.last().is_some_and(|name| {
         let by_ending = touch != Touch::Mention && name.text.ends_with(".env");
-        let is_env = name.suggests(".env") || name.text.starts_with(".env.") || by_ending;
+        let is_named =
+            |stem: &str| name.suggests(stem) || name.text.strip_prefix(stem).is_some_and(|end| end.starts_with('.'));
+        let is_env = is_named(".env") || is_named(DIRENV_FILE) || by_ending;
         let is_example =
             || name.text.split('.').any(|part| listed("example sample template dist defaults schema ts md", part));
         is_env && !is_example() || spot.is_under("proc") && name.could_be("environ")

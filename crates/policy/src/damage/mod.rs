@@ -2,6 +2,7 @@
 
 mod commands;
 pub mod files;
+mod git_config;
 
 use agentwire_protocol::api::Effect;
 

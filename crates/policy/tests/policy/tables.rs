@@ -46,3 +46,8 @@ fn other_styles_and_ecosystems() {
 fn flags_and_indirect_forms() {
     check(include_str!("cases/indirect.tsv"));
 }
+
+#[test]
+fn what_git_would_run_later() {
+    check(include_str!("cases/git-settings.tsv"));
+}

@@ -39,7 +39,7 @@ impl Search<'_> {
                 let path = directory.join(&name);
                 if kind.is_dir() && !SKIPPED.iter().any(|skipped| name == *skipped) {
                     directories.push((top, path));
-                } else if kind.is_file() && self.watch.is_protected(&path) {
+                } else if kind.is_file() && self.watch.is_protected(&path, || self.is_ignored(&path, false)) {
                     if found.len() == MAX_PROTECTED || path.to_str().is_none() {
                         return None;
                     }
