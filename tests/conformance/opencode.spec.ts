@@ -93,6 +93,20 @@ test.describe("opencode alone", () => {
     expect([fork, agent].map((it) => existsSync(it.path("forked.txt")))).toEqual([true, false]);
   });
 
+  test("its maker's hosted models are used only by those who choose them", async ({ user, model }) => {
+    const owner = await Owner.prepare({ ...opencode, home: undefined }, user, model);
+    // The server hands out keys for these.
+    plant(user, user.home, { [opencode.settings[0]]: { disabled_providers: ["anthropic", "google", "openai"] } });
+    const shown = async (body: object) => {
+      const { id } = await owner.start(body);
+      const screen = await user.waitForOutput(id, /Big Pickle|OpenCode Zen|No provider selected|Connect a provider/);
+      await user.act(id, "stop");
+      return screen;
+    };
+    expect(await shown({})).toMatch(/No provider selected|Connect a provider/);
+    expect(await shown({ model: "opencode/big-pickle" })).toContain("Big Pickle");
+  });
+
   test("with hooks off it starts, takes a prompt, and asks in its own terminal", async ({ startServer, model }) => {
     const config = "agent: {opencode: {role: plan}, fallback: {use_agentwire_hooks: false}}";
     const owner = await Owner.prepare(opencode, await (await startServer({ config })).createUser(), model);

@@ -137,6 +137,17 @@ for (const setting of ["use_agentwire_permissions", "use_agentwire_hooks"]) {
   });
 }
 
+test("without hooks, turns that end before Claude has drawn them complete @long", async ({ startServer, model }) => {
+  const config = "agent: {fallback: {use_agentwire_hooks: false}}";
+  const user = await (await startServer({ config })).createUser();
+  const { id } = await user.startInstance(CLAUDE);
+  // About one in three is that quick.
+  for (let n = 1; n <= 10; n++) {
+    const { last_turn } = await runTurn(user, id, model.script([{ text: "At once." }]).prompt);
+    expect(last_turn).toMatchObject({ n, outcome: "completed" });
+  }
+});
+
 test("what is spent while the server is away is counted, once", async ({ startServer, model }) => {
   const server = await startServer();
   const user = await server.createUser();

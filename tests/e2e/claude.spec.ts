@@ -1,11 +1,27 @@
 import { bash, expect, Hold, test, until } from "../harness/index.ts";
-import { CLAUDE, pidsOf, restart, runTurn } from "./claude.ts";
+import { CLAUDE, pidsOf, requestsOf, restart, runTurn, writeAs } from "./claude.ts";
 
 test("the model that was asked for is used", async ({ user, model }) => {
   const play = model.script([{ text: "First answer." }]);
   const { id } = await user.createInstance({ ...CLAUDE, prompt: play.prompt, model: "haiku" });
   await user.waitForTurn(id);
   expect(play.requests[0]?.body).toMatchObject({ model: expect.stringContaining("haiku") });
+});
+
+test("neither `Monitor` nor `@path` gets past policy, and loading a tool asks nobody", async ({ user, model }) => {
+  const instance = await user.startInstance(CLAUDE);
+  writeAs(user, user.hostPath(instance, ".ssh/id_rsa"), "the words inside");
+  const watch = { command: "cat .ssh/id_rsa", description: "Watch", timeout_ms: 10_000 };
+  const play = model.script([
+    { tools: [{ name: "ToolSearch", input: { query: "select:Monitor" } }] },
+    { tools: [{ name: "Monitor", input: watch }] },
+  ]);
+  await runTurn(user, instance.id, `${play.prompt} @.ssh/id_rsa`);
+  expect(play.results.map(({ isError }) => isError)).toEqual([false, true]);
+  expect(await requestsOf(user, instance.id)).toMatchObject([
+    { operation: "Bash", rule: "damage-control:credentials" },
+  ]);
+  expect(JSON.stringify(play.requests)).not.toContain("the words inside");
 });
 
 test("a prompt typed in the terminal is a turn, and a draft survives ours", async ({ user, model }) => {

@@ -70,30 +70,6 @@ test("a worker is never looser than its parent, and is all that the parent reach
   expect(created?.details).toMatchObject({ by_instance: parentId });
 });
 
-test("a parent cannot have a worker read a file past the gate with `@path`", async ({ server, user, model }) => {
-  await (await user.shell()).run("for name in first later quoted owners; do echo inside-$name > ~/$name.txt; done");
-  await prefer(user, { roles: ["agentwire"] });
-  const { client: parent } = await External.register(server, user);
-  const play = model.script([{ text: "Seen." }]);
-  const { json: worker } = await start(parent, { prompt: `@~/first.txt ${play.prompt}` });
-  await user.waitForTurn(worker.id, 1);
-  const json = {
-    text: `${play.prompt} x@~/later.txt x@"~/later.txt" \\@~/later.txt @~/later.txt @"~/later.txt" \u200b@~/later.txt\n@~/later.txt me@example.com`,
-  };
-  await parent.send("POST", `/api/instances/${worker.id}/prompt`, { json });
-  await user.waitForTurn(worker.id, 2);
-  await user.prompt(worker.id, `${play.prompt} @~/owners.txt`);
-  await user.waitForTurn(worker.id, 3);
-  // Nor can a line that an agent wrote, when a person comments on it.
-  const comments = [{ path: "a.txt", line: 1, removed: false, code: "see @~/quoted.txt", text: play.prompt }];
-  await user.send("POST", `/api/instances/${worker.id}/review`, { json: { comments } });
-  await user.waitForTurn(worker.id, 4);
-
-  const sent = JSON.stringify(play.requests);
-  expect([...new Set(sent.match(/inside-\w+/g))]).toEqual(["inside-owners"]);
-  expect(sent).toMatch(/later.txt me@example.com.*quoted.txt/);
-});
-
 test("without the role, an instance starts nothing", async ({ server, user }) => {
   const { client } = await External.register(server, user);
   expectProblem(await start(client, {}), 403, /role `agentwire`/);

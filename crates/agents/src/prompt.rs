@@ -17,7 +17,7 @@ pub fn as_text(prompt: &str) -> String {
     prompt.replace("\r\n", "\n").chars().map(harmless).collect()
 }
 
-/// For words that are not a person's own. An agent reads the file of an `@path` with no tool call, so past the gate.
+/// For an agent that would read the file of an `@path` with no tool call, and so past the gate.
 pub fn without_attachments(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {

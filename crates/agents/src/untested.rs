@@ -14,7 +14,8 @@ pub fn prompt_keys(text: &str, screen: &Screen) -> Option<String> {
     if bottom.any(|line| DIALOG_WORDS.iter().any(|words| line.contains(words))) {
         return None;
     }
-    let guard = if text.trim_start().starts_with(['!', '/', '@', '&']) { "\\" } else { "" };
+    let text = prompt::without_attachments(text);
+    let guard = if text.trim_start().starts_with(['!', '/', '&']) { "\\" } else { "" };
     Some(prompt::as_line(&format!("{guard}{} ", text.trim_end().replace('\t', "    ")), screen))
 }
 

@@ -1,6 +1,6 @@
 //! What an instance may ask of its workers.
 
-use agentwire_agents::{BARE, without_attachments};
+use agentwire_agents::BARE;
 use agentwire_protocol::api::{NewInstance, SessionType};
 use agentwire_recipe::Fault;
 use uuid::Uuid;
@@ -46,15 +46,14 @@ pub fn request(parent: &InstanceRow, mut new: NewInstance) -> Result<NewInstance
     }
     // The user's preferred roles may hold `agentwire`, which a worker gets only by being asked for.
     new.roles.get_or_insert_default();
-    new.prompt = new.prompt.as_deref().map(without_attachments);
     Ok(new)
 }
 
-/// The text as it may be submitted. A parent may have been restarted under tighter settings since it started the worker.
-pub async fn check_prompt<R: Right>(app: &App, on: &OnInstance<R>, text: String) -> Result<String> {
-    let Some(parent) = parent(app, on, on.by().confined_to()).await? else { return Ok(text) };
+/// A parent may have been restarted under tighter settings since it started the worker.
+pub async fn check_prompt<R: Right>(app: &App, on: &OnInstance<R>) -> Result<()> {
+    let Some(parent) = parent(app, on, on.by().confined_to()).await? else { return Ok(()) };
     if parent.ceiling().covers(on.row().mode(), on.row().tool_limits()) {
-        return Ok(without_attachments(&text));
+        return Ok(());
     }
     Err(Error::new(Code::Forbidden, "This worker may do more than its parent now may. Start another."))
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, Hold } from "../../harness/index.ts";
+import { plant } from "../agent.ts";
 import { test } from "../fixtures.ts";
 
 const FIFTY_KB = Array.from({ length: 1000 }, (_, line) => `line ${line} ${"x".repeat(42)}`).join("\n");
@@ -60,6 +61,16 @@ export function turnChecks(): void {
       expect(existsSync(agent.path("typed.txt"))).toBe(false);
     });
   }
+
+  test("text stays text: no `@path` attaches a file past the gate", async ({ agent }) => {
+    const undo = plant(agent.user, agent.path(), { "kept.txt": "the words inside" });
+    const play = agent.model.script([{ text: "Read it." }]);
+    const forms = ["x@kept.txt", 'x@"kept.txt"', "\\@kept.txt", '@"kept.txt"', "\u200b@kept.txt", "\n@kept.txt"];
+    await agent.run(`@kept.txt ${play.prompt} ${forms.join(" ")} @${agent.started.path}/kept.txt and no more`);
+    undo();
+    expect(play.requests[0]?.texts.join()).toContain("kept.txt and no more");
+    expect(JSON.stringify(play.requests)).not.toContain("the words inside");
+  });
 
   test("text stays text: a lone exit", async ({ agent }) => {
     expect(await agent.run("exit")).toMatchObject({ status: "running", last_turn: { outcome: "completed" } });

@@ -68,6 +68,7 @@ impl ClaudeHooks {
 impl Hooks for ClaudeHooks {
     fn read(&mut self, payload: &[u8], _sender: Sender) -> Result<Hook, serde_json::Error> {
         Ok(match serde_json::from_slice(payload)? {
+            Payload::PreToolUse(tool) if tool.is_housekeeping() => Hook::default(),
             Payload::PreToolUse(tool) => Request::Call(tool.into_call(&self.home)).into(),
             Payload::PermissionRequest(tool) if tool.tool_name == "AskUserQuestion" => {
                 self.question_dialog(&tool.into_call(&self.home))

@@ -20,8 +20,14 @@ pub fn is_open(screen: &Screen) -> bool {
         && !footer.iter().any(|line| line.contains("search prompts:") || line.to_lowercase().contains("esc to cancel"))
 }
 
+/// The conversation on the screen, if the input box below it is empty.
+pub fn above_empty_box(screen: &Screen) -> Option<&str> {
+    let (above, below) = screen.text.rsplit_once("──\n❯")?;
+    below.trim_start().starts_with("──").then_some(above)
+}
+
 pub fn keys(text: &str) -> String {
-    let text = prompt::as_text(text).replace(is_hidden, "");
+    let text = prompt::without_attachments(&prompt::as_text(text).replace(is_hidden, ""));
     // Claude drops invisible characters before it looks for a command.
     let visible = text.trim_matches(|c: char| !c.is_ascii_graphic() && (!c.is_alphanumeric() || is_filler(c)));
     // A space would not do: it does not stop a slash command, and just after the start it makes Claude hold a `!` back.

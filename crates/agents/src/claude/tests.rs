@@ -70,6 +70,18 @@ fn recorded_calls_get_the_common_names() {
 }
 
 #[test]
+fn a_tool_goes_by_what_its_input_makes_it_do() {
+    for (name, input, operation) in [
+        ("Monitor", json!({"command": "tail -f log"}), "Bash"),
+        ("Monitor", json!({"ws": {"url": "wss://example.com"}}), "Tool"),
+        ("Agent", json!({"isolation": "worktree"}), "Task"),
+        ("Agent", json!({"isolation": "remote"}), "Tool"),
+    ] {
+        assert_eq!(tool_use(name, &input).operation, operation, "{name} {input}");
+    }
+}
+
+#[test]
 fn a_recorded_dialog_matches_its_granted_call() {
     for name in ["bash", "write", "edit", "exit_plan_mode"] {
         let (mut grants, now) = (Grants::default(), Instant::now());
@@ -163,6 +175,7 @@ fn a_prompt_is_never_a_command() {
         ("exit the loop", "exit the loop "),
         ("日本/語", "日本/語 "),
         ("a\\", "a\\ "),
+        ("@a \u{200b}@b c@d", "\\@a \\@b c@d "),
     ] {
         assert!(input::keys(text).ends_with(&format!("\x1b[200~{pasted}\x1b[201~\r")), "{text:?}");
     }

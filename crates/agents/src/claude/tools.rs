@@ -7,9 +7,13 @@ use serde::Deserialize;
 
 use crate::{Call, limits, place::Place, questions};
 
+/// It runs a shell line and reads what that prints, or else listens on a WebSocket.
+const MONITOR: &str = "Monitor";
+/// These touch nothing but the conversation. The first loads a tool's description, as the todo tools need.
+const HOUSEKEEPING: [&str; 3] = ["ToolSearch", "CronList", "ReportFindings"];
 /// Common names, and Claude's own tools that go by each.
 const TOOLS: [(&str, &[&str]); 12] = [
-    ("Bash", &["Bash"]),
+    ("Bash", &["Bash", MONITOR]),
     ("Read", &["Read"]),
     ("Write", &["Write"]),
     ("Edit", &["Edit", "NotebookEdit"]),
@@ -32,6 +36,10 @@ pub struct ToolUse {
 }
 
 impl ToolUse {
+    pub fn is_housekeeping(&self) -> bool {
+        HOUSEKEEPING.contains(&&*self.tool_name)
+    }
+
     pub fn into_call(self, home: &Path) -> Call {
         let Self { tool_name, tool_input: input, tool_use_id: id, cwd } = self;
         let (operation, mut details) = common(&tool_name, input.clone());
@@ -47,6 +55,11 @@ pub fn common(name: &str, mut input: Details) -> (String, Details) {
         "NotebookEdit" => {
             let path = input.shift_remove("notebook_path").unwrap_or_default();
             input.insert("file_path".into(), path);
+        }
+        // Neither stays within what its common name stands for: a remote subagent works where there is no gate.
+        MONITOR if !input.contains_key("command") => return ("Tool".into(), Call::other_tool(name, input)),
+        "Agent" if input.get("isolation").is_some_and(|place| place != "worktree" && !place.is_null()) => {
+            return ("Tool".into(), Call::other_tool(name, input));
         }
         _ => {}
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use agentwire_protocol::runner::HookUse;
 use serde_json::{Map, Value, json};
 
-use super::{hooks::OpenCodeHooks, input, tools};
+use super::{CREDENTIALS, hooks::OpenCodeHooks, input, tools};
 use crate::{Launch, SpawnPlan, variables};
 
 const PLUGIN_FILES: [(&str, &str); 5] = [
@@ -128,11 +128,20 @@ fn add_plugins(launch: &Launch, plan: &mut SpawnPlan) -> Value {
         "socket": text(launch.gate.socket),
         "gate": launch.tuning.hooks == HookUse::Gate,
         "lock": LOCK,
+        "choseHosted": chose_hosted_models(launch),
         "startVariables": start_variables.iter().map(|(name, _)| *name).collect::<Value>(),
         "directory": text(launch.cwd),
         "conversation": launch.conversation,
         "fork": launch.fork,
     })
+}
+
+/// Whether the user has a key for the models that OpenCode's maker hosts, or has asked for one of them.
+fn chose_hosted_models(launch: &Launch) -> bool {
+    let stored = launch.files.get(&launch.home.join(CREDENTIALS)).and_then(Option::as_deref).unwrap_or_default();
+    serde_json::from_str::<Value>(stored).is_ok_and(|keys| keys.get("opencode").is_some())
+        || launch.variables.contains_key("OPENCODE_API_KEY")
+        || launch.model.is_some_and(|model| model.starts_with("opencode/"))
 }
 
 fn open_without_plugins(launch: &Launch, plan: &mut SpawnPlan) {

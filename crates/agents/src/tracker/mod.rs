@@ -4,6 +4,7 @@ mod attention;
 mod opening;
 #[cfg(test)]
 mod tests;
+mod unsignalled;
 
 use std::{
     collections::VecDeque,
@@ -58,6 +59,7 @@ pub struct Tracker {
     retry_at: Option<Instant>,
     /// A turn that was typed, and until when the agent may confirm it.
     unconfirmed: Option<(i32, Instant)>,
+    silent_turn: Option<unsignalled::Watch>,
     /// When to press Enter for it, and the pause before the next try.
     enter: Option<(Instant, Duration)>,
     delivered_turn: i32,
@@ -92,6 +94,7 @@ impl Tracker {
             queued: VecDeque::new(),
             retry_at: None,
             unconfirmed: None,
+            silent_turn: None,
             enter: None,
             delivered_turn: turns_before,
             open: VecDeque::new(),
@@ -192,6 +195,7 @@ impl Tracker {
     pub fn type_queued(&mut self, screen: impl Fn() -> Screen, mut press: impl FnMut(String) -> bool, now: Instant) {
         self.retry_at = None;
         self.watch_opening(&screen, &mut press, now);
+        self.look_for_silent_turn(&screen, now);
         if let Some((_, pause)) = self.enter.take_if(|(at, _)| *at <= now) {
             let is_safe = self.dialog.is_none();
             self.enter = self.unconfirmed.map(|_| (now + pause, pause * 2));
@@ -203,12 +207,14 @@ impl Tracker {
         let without_enter =
             |keys: String| if enter_delay.is_some() { keys.trim_end_matches('\r').into() } else { keys };
         while let Some(&(turn, ref text)) = self.queued.front().filter(|_| self.can_type()) {
-            if !self.adapter.prompt_keys(text, &screen()).map(without_enter).is_some_and(&mut press) {
+            let screen = screen();
+            if !self.adapter.prompt_keys(text, &screen).map(without_enter).is_some_and(&mut press) {
                 self.retry_at = Some(now + SCREEN_RETRY);
                 return;
             }
             self.queued.pop_front();
             self.unconfirmed = Some((turn, now + CONFIRM_TIMEOUT));
+            self.watch_for_silent_turn(&screen, now);
             self.enter = enter_delay.map(|delay| (now + delay, delay * 2));
             if !self.confirms_prompts {
                 self.open_turn();
@@ -295,7 +301,8 @@ impl Tracker {
     pub fn deadline(&self) -> Option<Instant> {
         let timers =
             [self.starting_until, self.retry_at, self.unconfirmed.map(|(_, at)| at), self.resting.map(|(_, at)| at)];
-        timers.into_iter().chain([self.enter.map(|(at, _)| at), self.attention.deadline()]).flatten().min()
+        let next_look = self.silent_turn.as_ref().map(|watch| watch.next_look);
+        timers.into_iter().chain([self.enter.map(|(at, _)| at), next_look, self.attention.deadline()]).flatten().min()
     }
 
     pub fn tick(&mut self, now: Instant) {

@@ -215,3 +215,26 @@ fn a_late_verdict_never_overwrites_a_newer_event() {
     run.tracker.set_todos(Vec::new());
     assert_eq!(run.tracker.state(), State::WaitingInput);
 }
+
+#[test]
+fn without_hooks_a_turn_that_gave_no_signal_is_read_off_the_screen() {
+    let after = |screen, events: &[Event]| {
+        let mut run = Run::ready(&Claude);
+        run.tracker.go_without_hooks();
+        run.submit();
+        run.screen = screen;
+        run.pass(Duration::from_secs(1));
+        run.see(events.to_vec());
+        run.pass(Duration::from_secs(1));
+        let soon = run.ended();
+        run.pass(CONFIRM_TIMEOUT);
+        assert_eq!(run.tracker.deadline(), None);
+        [soon, run.ended()]
+    };
+    let answered = "❯ hello\n● Hi\n────\n❯\n────";
+    assert_eq!(after(answered, &[]), [Some((1, Completed)); 2]);
+    assert_eq!(after(answered, &[Working]), [None; 2]);
+    for untaken in [INPUT_BOX, "A notice\n────\n❯ hello\n────"] {
+        assert_eq!(after(untaken, &[]), [None, Some((1, Failed))], "{untaken}");
+    }
+}

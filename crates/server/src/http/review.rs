@@ -1,6 +1,6 @@
 //! An instance's changes: the diff, comments on it, commit, push and patch.
 
-use agentwire_agents::{BARE, without_attachments};
+use agentwire_agents::BARE;
 use agentwire_protocol::{
     api::{Committed, Diff, NewCommit, Project, PromptReceipt, Pushed, Review, ReviewComment},
     runner::{Comparison, Job},
@@ -120,7 +120,7 @@ fn review_prompt(comments: &[ReviewComment]) -> Result<String> {
     let mut prompt = "Please address these review comments on your changes.".to_owned();
     for ReviewComment { path, line, removed, code, text } in comments {
         // The path and the code are the repository's words, and must not pass for lines of the reviewer's.
-        let one_line = |text: &str| without_attachments(&text.replace(char::is_control, " "));
+        let one_line = |text: &str| text.replace(char::is_control, " ");
         let which = if *removed { "removed line" } else { "line" };
         prompt += &format!("\n\n{}, {which} {line}:", one_line(path));
         if let Some(code) = code.as_deref().map(str::trim).filter(|code| !code.is_empty()) {

@@ -5,6 +5,15 @@ import { Reporter } from "./reporter.js";
 const FAILED = "AgentWire blocked this call: it is too large or malformed, or the gate failed.";
 const INTERRUPTED = "AgentWire blocked this call: its turn was interrupted.";
 
+/** The provider that OpenCode's maker runs. It needs no key, so OpenCode falls back on it unasked. */
+const HOSTED = "opencode";
+
+function namesHosted(config) {
+  const models = [config.small_model, ...[config, ...Object.values(config.agent ?? {})].map(({ model }) => model)];
+  const providers = [...(config.enabled_providers ?? []), ...Object.keys(config.provider ?? {})];
+  return providers.includes(HOSTED) || models.some((model) => model?.startsWith(`${HOSTED}/`));
+}
+
 export async function AgentWire({ client, directory }, options) {
   /** Both are set by `config`, which OpenCode calls before any other hook. */
   let connection;
@@ -50,6 +59,9 @@ export async function AgentWire({ client, directory }, options) {
       connection = connect(options, directory, config);
       reporter = new Reporter(connection, (id) => client.session.get({ path: { id } }));
       for (const { permission } of [config, ...Object.values(config.agent ?? {})]) delete permission?.[options.lock];
+      if (!options.choseHosted && !namesHosted(config)) {
+        config.disabled_providers = [...(config.disabled_providers ?? []), HOSTED];
+      }
     },
 
     // OpenCode itself keeps them, since it installs again for each directory that it opens, as for a fork.
