@@ -17,6 +17,19 @@ const onDisk = (user: User) => readdirSync(join(user.home, "projects"));
 const noise = (files: number, bytes: number) =>
   Object.fromEntries(Array.from({ length: files }, (_, index) => [`file${index}`, randomBytes(bytes)]));
 
+test("a filter that downloads as it checks out, as Git LFS does, gets the host's token", async ({
+  startServer,
+  model,
+}) => {
+  const user = await (await startServer(reaching(host, model))).createUser();
+  const url = host.create("private-large", { ".gitattributes": "large filter=fetch\n", large: "a pointer\n" });
+  await ok(user.api.PUT("/api/me/git/tokens", { body: { origin: url, token: GIT_TOKEN } }));
+  await (await user.shell()).run(`git config --global filter.fetch.smudge 'git ls-remote ${url} main | cut -f2'`);
+  const project = await createProject(user, "large", url);
+  const shell = await user.shell({ project_id: project.id, branch: "work" });
+  expect((await shell.run(`cat large ${project.path}/large`)).output).toBe("refs/heads/main\n".repeat(2));
+});
+
 test("clone, fetch and push by token and by key, with each failure in plain words", async ({ startServer, model }) => {
   const server = await startServer(reaching(host, model));
   const user = await server.createUser();

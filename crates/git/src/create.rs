@@ -118,6 +118,8 @@ fn clone(git: &Git, channel: &Channel, args: &[&str]) -> Result<()> {
 }
 
 /// HEAD may name a branch that the source lacks, or none. `branches` is where the source's branches are.
+///
+/// A filter such as Git LFS downloads here, and needs the tokens. A new clone has no filter but the user's own.
 fn check_out(session: &Session, channel: &Channel, path: &Path, branches: &str) -> Result<()> {
     let repository = Repository::open(session, path)?;
     let head = repository.commit_of("HEAD")?;
@@ -140,7 +142,11 @@ fn check_out(session: &Session, channel: &Channel, path: &Path, branches: &str) 
             }
         }
     };
-    with_progress(&repository, channel, &["checkout", "--progress", "--force", "-B", &branch, &start, "--"])
+    with_progress(
+        &repository.git.online(),
+        channel,
+        &["checkout", "--progress", "--force", "-B", &branch, &start, "--"],
+    )
 }
 
 fn with_progress(git: &Git, channel: &Channel, args: &[&str]) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use agentwire_protocol::api::{Branches, Committed, GitIdentity, Pushed};
 
 use crate::{
-    command::{Session, read_all},
+    command::{Git, Session, read_all},
     error::{Error, Result, last_lines},
     profile,
     repository::{HEADS, Repository},
@@ -51,10 +51,7 @@ pub fn push(session: &Session, path: &Path) -> Result<Pushed> {
         let cause = "Git LFS sends its files from a hook, and hooks are off until you trust the project";
         return Err(Error::refused(format!("{cause}, so the remote would lack them. Trust it first.")));
     }
-    // A hook inherits the tokens, so those of other hosts stay out.
-    let addresses = repository.text(&["remote", "get-url", "--push", "--all", "origin"])?;
-    let git = repository.git.online_with(|known| addresses.lines().any(|url| host_of(url) == host_of(&known.origin)));
-    let git = git.with_hooks_if_trusted().config("remote.origin.mirror", "false");
+    let git = online_to_origin(&repository, "--push")?.with_hooks_if_trusted().config("remote.origin.mirror", "false");
     let args = ["push", "--set-upstream", "--no-follow-tags", "--recurse-submodules=no", "--", "origin", &refspec];
     let ended = git.execute(&args, &[], read_all, |_| ())?;
     let message = last_lines(&ended.printed);
@@ -71,6 +68,15 @@ pub fn fetch(session: &Session, project: &Path) -> Result<Branches> {
 pub fn set_remote(session: &Session, project: &Path, url: &str) -> Result<()> {
     let repository = Repository::open(session, project)?;
     repository.run(&["remote", if repository.has_remote { "set-url" } else { "add" }, "--", "origin", url]).map(drop)
+}
+
+/// Hooks and filters inherit the tokens, so those of other hosts stay out. `direction` is `--push` or `--no-push`.
+pub fn online_to_origin<'a>(repository: &Repository<'a>, direction: &str) -> Result<Git<'a>> {
+    let addresses = match repository.has_remote {
+        true => repository.text(&["remote", "get-url", direction, "--all", "origin"])?,
+        false => String::new(),
+    };
+    Ok(repository.git.clone().online_with(|known| addresses.lines().any(|url| host_of(url) == host_of(&known.origin))))
 }
 
 /// Without scheme and port, which git compares by itself.

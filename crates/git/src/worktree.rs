@@ -8,6 +8,7 @@ use crate::{
     command::{Git, Session, records},
     disk,
     error::Result,
+    publish::online_to_origin,
     repository::{HEADS, Repository},
     snapshot::{Snapshot, stage},
 };
@@ -60,7 +61,8 @@ pub fn add(session: &Session, new: &NewWorktree) -> Result<()> {
 }
 
 fn fill(session: &Session, new: &NewWorktree) -> Result<()> {
-    let worktree = Repository::open(session, &new.path)?;
+    // A filter such as Git LFS downloads as it checks out.
+    let worktree = online_to_origin(&Repository::open(session, &new.path)?, "--no-push")?;
     let Some(original) = &new.changes_of else {
         return worktree.run(&["read-tree", "--reset", "-u", "HEAD"]).map(drop);
     };

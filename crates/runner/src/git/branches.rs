@@ -1,6 +1,7 @@
 //! Tells the server when a worktree may have changed its branch. It reads no file: git is asked by a job.
 
 use std::{
+    ffi::OsString,
     fs, io,
     os::fd::AsFd,
     path::{Path, PathBuf},
@@ -57,8 +58,9 @@ async fn next_events_move_a_head(inotify: &Inotify, events: &Receiver) -> io::Re
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
         events => events?,
     };
+    let is_head = |name: &Option<OsString>| name.as_ref().is_some_and(|name| name == "HEAD" || name == "tables.list");
     let is_about_a_directory = AddWatchFlags::IN_ISDIR | AddWatchFlags::IN_Q_OVERFLOW;
-    Ok(events.iter().any(|event| event.mask.intersects(is_about_a_directory) || event.name == Some("HEAD".into())))
+    Ok(events.iter().any(|event| event.mask.intersects(is_about_a_directory) || is_head(&event.name)))
 }
 
 /// Each directory is watched before it is listed, so that none is missed.
@@ -68,7 +70,32 @@ fn watch_heads(inotify: Inotify, projects: &Path) -> Inotify {
     let children =
         |directory: PathBuf| fs::read_dir(directory).into_iter().flatten().flatten().map(|child| child.path());
     let repositories = [projects.to_owned()].into_iter().filter(watch).flat_map(children);
-    let lists = repositories.map(|project| project.join(".git")).filter(watch).map(|git| git.join("worktrees"));
-    lists.filter(watch).flat_map(children).take(MAX_WATCHES).for_each(|worktree| _ = watch(&worktree));
+    // In the reftable format the file HEAD never changes: each update replaces `reftable/tables.list`.
+    let watch_git = |git: &PathBuf| watch(git).then(|| watch(&git.join("reftable"))).is_some();
+    let lists = repositories.map(|project| project.join(".git")).filter(watch_git).map(|git| git.join("worktrees"));
+    lists.filter(watch).flat_map(children).take(MAX_WATCHES).for_each(|worktree| _ = watch_git(&worktree));
     inotify
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_head_moves_in_either_of_gits_formats() {
+        let projects = tempfile::tempdir().unwrap();
+        let git = projects.path().join("app/.git");
+        for directory in ["reftable", "worktrees/one/reftable"] {
+            fs::create_dir_all(git.join(directory)).unwrap();
+        }
+        let inotify = watch_heads(Inotify::init(InitFlags::IN_NONBLOCK).unwrap(), projects.path());
+        let events = Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned().unwrap()).unwrap();
+        for file in ["HEAD", "reftable/tables.list", "worktrees/one/HEAD", "worktrees/one/reftable/tables.list"] {
+            let lock = git.join(format!("{file}.lock"));
+            fs::write(&lock, "").unwrap();
+            fs::rename(lock, git.join(file)).unwrap();
+            let moved = async { while !next_events_move_a_head(&inotify, &events).await.unwrap() {} };
+            tokio::time::timeout(std::time::Duration::from_secs(60), moved).await.expect(file);
+        }
+    }
 }

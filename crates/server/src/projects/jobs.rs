@@ -6,7 +6,7 @@ use agentwire_protocol::{
     api::Progress,
     runner::{Call, Failure, FailureKind, GitCall, GitReply, Job, wire::Frame},
 };
-use axum::body::{Body, Bytes};
+use axum::body::{Body, Bytes, HttpBody};
 use futures_util::{SinkExt, Stream, StreamExt, stream};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
@@ -48,7 +48,7 @@ pub async fn start(app: &App, of: &impl Owner, trusted: bool, job: Job) -> Resul
 pub async fn start_at(app: &App, ready: &Ready, trusted: bool, job: Job) -> Result<Running> {
     let owner = ready.runner();
     let credentials = match job {
-        Job::CreateProject { .. } | Job::Fetch { .. } | Job::Push { .. } => {
+        Job::CreateProject { .. } | Job::AddWorktree(_) | Job::Fetch { .. } | Job::Push { .. } => {
             git_tokens::unseal_all(app.db(), &app.keys, &owner).await?
         }
         _ => Vec::new(),
@@ -81,12 +81,16 @@ impl Running {
     /// Hands a request's body to the job. If the job stops reading, its result says why.
     pub async fn feed(&mut self, body: Body, max_bytes: usize) -> Result<()> {
         let cut_short = || Error::new(Code::MalformedRequest, "The upload was cut short.");
-        let (mut chunks, mut total) = (body.into_data_stream(), 0);
+        let too_large = || Error::new(Code::TooLarge, format!("The upload is over {} MiB.", max_bytes >> 20));
+        let (announced, mut chunks, mut total) = (body.size_hint().lower(), body.into_data_stream(), 0);
+        if announced > max_bytes as u64 {
+            return Err(too_large());
+        }
         while let Some(chunk) = timeout(MAX_UPLOAD_PAUSE, chunks.next()).await.map_err(|_| cut_short())? {
             let mut chunk = chunk.map_err(|_| cut_short())?;
             total += chunk.len();
             if total > max_bytes {
-                return Err(Error::new(Code::TooLarge, format!("The upload is over {} MiB.", max_bytes >> 20)));
+                return Err(too_large());
             }
             while !chunk.is_empty() {
                 let piece = chunk.split_to(chunk.len().min(MAX_PIECE_BYTES));
