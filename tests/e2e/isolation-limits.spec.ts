@@ -1,14 +1,17 @@
-// Limits on memory and processes, and the link-local addresses that a private network cannot reach.
-import { expect, test } from "../harness/index.ts";
+// Limits on memory and processes, and the addresses that a private network cannot reach.
+import { expect, type ServerOptions, test } from "../harness/index.ts";
 import {
   expectWalledOff,
   fetchUrl,
   LINK_LOCAL,
+  localService,
+  machineWith,
   OUTSIDE,
   onHost,
   outputOf,
   outsideWorld,
   ownCgroups,
+  without,
 } from "./isolation/machine.ts";
 import { ROWS } from "./isolation/rows.ts";
 import { limit } from "./sharing.ts";
@@ -59,6 +62,46 @@ test("limits hold running and new users, each for themselves, and leave no cgrou
   expect(ownCgroups(server)).not.toEqual([]);
   expect((await server.run(["shutdown"])).code).toBe(0);
   expect(ownCgroups(server)).toEqual([]);
+});
+
+test("with no limit set, each instance has a ceiling on processes that counts its own alone", async ({ user }) => {
+  const [full, beside] = [await user.shell(), await user.shell()];
+  const ceiling = Number(await outputOf(full.run("ulimit -Hu")));
+  expect(ceiling).toBeLessThanOrEqual(8192);
+  expect((await full.run(`ulimit -u ${ceiling + 1}`)).output).toMatch(/not permitted/);
+
+  await outputOf(full.run("for n in {1..60}; do sleep 600 & done"));
+  const startedUnder50 = async (shell: typeof full) =>
+    Number(await outputOf(shell.run(`(ulimit -u 50; exec ${spawnUpTo100(60)})`)));
+  expect(await startedUnder50(full)).toBe(0);
+  expect(await startedUnder50(beside)).toBeGreaterThan(40);
+  await user.act(full.instance.id, "stop");
+});
+
+test("blocked networks are closed but for their exceptions, or else the server does not start", async ({
+  createServer,
+  startServer,
+}) => {
+  const env = { AGENTWIRE_SANDBOX__BLOCKED_NETWORKS: "private,192.0.2.0/24" };
+  const server = await startServer({ env: { ...env, AGENTWIRE_SANDBOX__ALLOWED_NETWORKS: OUTSIDE.address } });
+  const shell = await (await server.admin()).shell();
+  const world = await outsideWorld();
+  const onThisHost = await localService("a service of the host", "192.0.2.1");
+  try {
+    expect(await outputOf(shell.run(fetchUrl(OUTSIDE.address)))).toBe(OUTSIDE.greeting);
+    await expectWalledOff(shell, fetchUrl(`192.0.2.1:${onThisHost.port}`), /Failed to connect/);
+    expect((await shell.run("ip route get 192.168.1.1")).output).toMatch(/No route to host/);
+  } finally {
+    onThisHost.close();
+    await world.close();
+  }
+
+  const start = (options: ServerOptions) => createServer(options).failToStart();
+  expect((await start({ env, prefix: machineWith(without("slirp4netns")) })).stderr).toMatch(
+    /blocked_networks cannot be enforced.*apt install slirp4netns/,
+  );
+  const offline = { env: { AGENTWIRE_SANDBOX__OFFLINE: "true" }, prefix: machineWith(without("bwrap")) };
+  expect((await start(offline)).stderr).toMatch(/offline cannot be enforced.*apt install bubblewrap/);
 });
 
 for (const row of ["root", "an ordinary user"] as const) {

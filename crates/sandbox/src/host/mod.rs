@@ -2,6 +2,7 @@
 
 mod account;
 mod cgroup;
+mod custody;
 mod data_dir;
 mod launcher;
 mod node;
@@ -29,7 +30,7 @@ use self::{
     starter::{Request, Starter},
     view::View,
 };
-pub use self::{cgroup::remove_cgroups, data_dir::server_dir, launcher::launcher_main};
+pub use self::{cgroup::remove_cgroups, custody::Custody, data_dir::server_dir, launcher::launcher_main};
 use crate::plan::Identity;
 
 /// Nothing in a sandbox has the capability to listen on a lower port.
@@ -44,6 +45,9 @@ pub struct Settings {
     pub hidden: Vec<PathBuf>,
     pub host_ports: Vec<u16>,
     pub offline: bool,
+    /// Closed to a private network, but for `allowed_networks`.
+    pub blocked_networks: Vec<ipnet::Ipv4Net>,
+    pub allowed_networks: Vec<ipnet::Ipv4Net>,
     pub first_uid: u32,
     /// Use no newer Landlock than this, as an older kernel would.
     pub max_landlock_abi: Option<u32>,

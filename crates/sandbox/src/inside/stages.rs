@@ -17,6 +17,7 @@ use std::{
 use anyhow::{Context, bail, ensure};
 use nix::sys::{
     prctl,
+    resource::{Resource, getrlimit, setrlimit},
     signal::{SigSet, Signal},
 };
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,9 @@ const DOMAIN_VARIABLE: &str = "LANDLOCK_DOMAIN";
 const DESCRIPTOR_SLOT: &str = "--environment";
 /// When memory runs out, the kernel takes an instance's process rather than the runner or the server.
 const OOM_SCORE: &str = "500";
+/// Processes and threads of one instance in bubblewrap: far more than a build needs, and a quarter of the smallest usual
+/// process table, so that a runaway cannot fill it.
+const MAX_INSTANCE_TASKS: u64 = 8192;
 /// As in a shell.
 const NOT_FOUND: i32 = 127;
 const NOT_RUNNABLE: i32 = 126;
@@ -45,6 +49,8 @@ pub enum Wrapper {
 struct Cargo {
     env: BTreeMap<String, String>,
     domain: Option<Domain>,
+    /// The kernel then counts the instance's processes apart from all others of its uid.
+    has_user_namespace: bool,
 }
 
 pub fn chain(
@@ -70,11 +76,11 @@ pub fn chain(
 pub fn nest_main(args: Vec<OsString>) -> anyhow::Result<()> {
     match args.as_slice() {
         [step, bwrap, args @ ..] if step == "outer" => {
-            let (mut command, _cargo) = outer(bwrap, args.into())?;
+            let (mut command, _cargo) = outer(bwrap, args.into(), true)?;
             Err(command.exec()).context("cannot run bubblewrap")
         }
         [step, program, args @ ..] if step == "reaper" => {
-            let (command, _cargo) = outer(program, args.into())?;
+            let (command, _cargo) = outer(program, args.into(), false)?;
             std::process::exit(reaper::supervise(command)?)
         }
         [step, descriptor, program, args @ ..] if step == "inner" => inner(descriptor, program, args),
@@ -86,11 +92,11 @@ pub fn nest_main(args: Vec<OsString>) -> anyhow::Result<()> {
 }
 
 /// The next command, and the file that must stay open until it runs.
-fn outer(program: &OsString, mut args: Vec<OsString>) -> anyhow::Result<(Command, File)> {
+fn outer(program: &OsString, mut args: Vec<OsString>, has_user_namespace: bool) -> anyhow::Result<(Command, File)> {
     os::shed_inheritance()?;
     let env = std::env::vars().filter_map(|(name, value)| Some((name.strip_prefix(DISGUISE)?.to_owned(), value)));
     let domain = std::env::var(DOMAIN_VARIABLE).map_or(Ok(None), |json| serde_json::from_str(&json))?;
-    let file = os::memory_file(&serde_json::to_vec(&Cargo { env: env.collect(), domain })?)?;
+    let file = os::memory_file(&serde_json::to_vec(&Cargo { env: env.collect(), domain, has_user_namespace })?)?;
     *args.iter_mut().find(|arg| *arg == DESCRIPTOR_SLOT).context("no inner step")? =
         file.as_raw_fd().to_string().into();
     os::release_terminal()?;
@@ -101,12 +107,16 @@ fn outer(program: &OsString, mut args: Vec<OsString>) -> anyhow::Result<(Command
 
 fn inner(descriptor: &OsString, program: &OsString, args: &[OsString]) -> anyhow::Result<()> {
     let file = File::from(os::inherited(descriptor.to_string_lossy().parse()?)?);
-    let Cargo { env, domain } = serde_json::from_reader(BufReader::new(file))?;
+    let Cargo { env, domain, has_user_namespace } = serde_json::from_reader(BufReader::new(file))?;
     // The command ends with its reaper, and does not inherit the signals that a reaper blocks.
     prctl::set_pdeathsig(Signal::SIGKILL)?;
     SigSet::empty().thread_set_mask()?;
     // This fails only where the score is higher already.
     let _ = fs::write("/proc/self/oom_score_adj", OOM_SCORE);
+    if has_user_namespace {
+        let most = getrlimit(Resource::RLIMIT_NPROC)?.0.min(MAX_INSTANCE_TASKS);
+        setrlimit(Resource::RLIMIT_NPROC, most, most)?;
+    }
     os::take_terminal().context("cannot take the terminal")?;
     if let Some(domain) = domain {
         domain.enter().context("cannot enter the instance's Landlock domain")?;
