@@ -26,6 +26,8 @@ export default defineConfig({
   build: {
     // The content security policy refuses fonts in data: URLs.
     assetsInlineLimit: 0,
+    // The bundled libraries and fonts ask that their notices go with them.
+    license: { fileName: "licenses.txt" },
     // xterm.js alone is near the default, and only the instance page loads it.
     chunkSizeWarningLimit: 600,
   },

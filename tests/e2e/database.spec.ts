@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { cookiesOf, expect, expectProblem, ok, secretOf, until, untilText } from "../harness/index.ts";
 import { test } from "../harness/postgres.ts";
 
@@ -46,6 +48,23 @@ test("no secret is in the database, the log or the audit trail", async ({ postgr
       `secrets in the ${place}`,
     ).toEqual([]);
   }
+});
+
+test("a pooler that drops notifications stops the start @long", async ({ postgres, createServer: agentwire }) => {
+  const url = new URL(`${postgres.url}?sslmode=disable`);
+  const host = url.hostname;
+  const pooler = createServer((near) => {
+    const far = connect(5432, host).on("error", () => {});
+    near.on("error", () => {}).pipe(far);
+    // A notification is the message `A`, and comes by itself.
+    far.on("data", (data) => data.toString("latin1").startsWith("A") || near.write(data));
+    far.on("end", () => near.end());
+  });
+  await once(pooler.listen(0, "127.0.0.1").unref(), "listening");
+  url.host = `127.0.0.1:${(pooler.address() as AddressInfo).port}`;
+  const { stderr } = await agentwire({ env: { DATABASE_URL: url.href } }).failToStart();
+  expect(stderr).toMatch(/no notifications.*session mode/);
+  pooler.close();
 });
 
 test("while an external database is away the server says so, logs why by request id, and recovers", async ({

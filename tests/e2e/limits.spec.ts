@@ -1,6 +1,18 @@
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { bash, byId, expect, expectProblem, Hold, ok, statusesOf, test, times, type User } from "../harness/index.ts";
+import {
+  ADMIN,
+  bash,
+  byId,
+  expect,
+  expectProblem,
+  Hold,
+  ok,
+  statusesOf,
+  test,
+  times,
+  type User,
+} from "../harness/index.ts";
 import { sql } from "../harness/postgres.ts";
 import { PushDevice } from "../harness/receiver.ts";
 import { TOKENS } from "../model/wire.ts";
@@ -159,10 +171,18 @@ test("spend caps hold an instance, and then a user's month", async ({ server, us
   expect((await create(user, SHELL)).status).toBe(201);
   expect((await quotaOf(other)).monthly_spend_usd).toBe(0);
 
-  await test.step("without its price a model counts as nothing, and the quota says so", async () => {
+  await test.step("without its price a model counts as nothing, and its owner and the admins are told", async () => {
+    const adminsPhone = await PushDevice.of(await server.signIn(ADMIN.email, ADMIN.password));
+    const warnings = async () => (await user.instance(id)).warnings;
+    expect(await warnings()).toEqual([]);
+    sql(server, "UPDATE team SET told_of_unpriced_at = '-infinity'");
     await ok(admin.api.DELETE("/api/prices/{model}", { params: { path: price } }));
     await user.waitForInstance(id, { capped: null });
     expect(await quotaOf(user)).toMatchObject({ monthly_spend_usd: 0, unpriced_models: [price.model] });
+    await expect.poll(warnings).toEqual([expect.stringMatching(/spend cap applies.*no price/)]);
+    await expectTold(adminsPhone, /spend caps do not count it/);
+    await ok(admin.api.PUT("/api/prices", { body: price }));
+    await expect.poll(warnings).toEqual([]);
   });
   await limit(admin, user, {});
 });

@@ -60,12 +60,13 @@ test("an admin's reset link works once, and only the latest does", async ({ serv
   expect((await issue()).json).toEqual(issued);
   const link = `${issued.url}`;
   expect(link).toMatch(`${server.url}/reset#`);
-  expect(await statusOf(user)).toBe(200);
+  const script = server.client((await user.createToken("read")).token);
+  expect([await statusOf(user), await statusOf(script)]).toEqual([200, 200]);
 
   expectProblem(await choose(server, replaced), 403, /link/);
   expectProblem(await pair(server, link), 403, /link/);
   expect(statusesOf(await times(3, () => choose(server, link)))).toEqual([200, 403, 403]);
-  expect(await statusOf(user)).toBe(401);
+  expect([await statusOf(user), await statusOf(script)]).toEqual([401, 401]);
   const { text } = await (await server.signIn(user.email, password)).send("GET", "/api/audit");
   expect(text).toMatch(/password\.reset.*password\.link_issued/);
   expect(text + server.log).not.toContain(secretOf(link));

@@ -168,6 +168,24 @@ test("@long on a new server the admin group makes the first account", async ({ s
   expectProblem(await server.client().send("POST", "/api/auth/sso"), 502, /calls itself.*auth.oidc.issuer/);
 });
 
+test("an admin whose provider is gone from the settings is no approver", async ({ startServer, provider }) => {
+  const server = await startServer({ config: provider.config({ admin_group: "ops" }) });
+  provider.serve(server.url);
+  provider.people.lead = verified("lead@example.org", ["ops"]);
+  await provider.signIn(server.client(), "lead");
+  const admin = await server.admin();
+  const rule = { effect: "ask", matcher: { kind: "command", command: "make deploy" }, other_approver: true } as const;
+  await ok(admin.api.POST("/api/rules", { body: { name: "deploys", team: true, rule } }));
+  const { id } = await admin.ask({ operation: "Bash", details: { command: "make deploy" } });
+  const isStranded = async () => (await ok(admin.api.GET("/api/permissions/{id}", byId(id)))).nobody_can_approve;
+  expect(await isStranded()).toBe(false);
+
+  await server.kill();
+  server.env.AGENTWIRE_AUTH__OIDC__ISSUER = "https://id.example.com";
+  await server.start();
+  expect(await isStranded()).toBe(true);
+});
+
 test("settings that cannot work, or would be unsafe, stop the start", async ({ createServer }) => {
   const oidc = { issuer: "https://id.example.com", client_id: "agentwire" };
   const domains = ["agents.example.com"];
@@ -176,6 +194,7 @@ test("settings that cannot work, or would be unsafe, stop the start", async ({ c
     [{ auth: { oidc: { ...oidc, issuer: "http://id.example.com" } } }, /auth.oidc.issuer/],
     [{ auth: { oidc: { ...oidc, allowed_domains: ["*.example.com"] } } }, /allowed_domains/],
     [{ auth: { oidc: { ...oidc, login_hours: 0 } } }, /login_hours/],
+    [{ sandbox: { blocked_networks: ["fd00::/8"] } }, /blocked_networks.*IPv6/],
     [{ tls: { acme: { email: ADMIN.email } } }, /tls.acme.domains or server.public_url/],
     [{ tls: { acme: { domains: ["192.0.2.1"] } } }, /tls.acme.domains/],
     [{ tls: { acme: { domains } }, server: { public_url: "https://example.org" } }, /must include example.org/],

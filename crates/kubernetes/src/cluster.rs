@@ -232,7 +232,15 @@ pub(crate) async fn create<K>(api: &Api<K>, object: &K) -> anyhow::Result<bool>
 where
     K: Clone + Debug + Serialize + DeserializeOwned,
 {
-    Ok(unless(&[CONFLICT], api.create(&PostParams::default(), object).await)?.is_some())
+    was_made(api.create(&PostParams::default(), object).await)
+}
+
+/// Two creations that race for one quota get a 409 too, and then the object is not there.
+fn was_made<T>(answer: kube::Result<T>) -> anyhow::Result<bool> {
+    match answer {
+        Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(false),
+        other => other.map(|_| true).map_err(plain),
+    }
 }
 
 /// Nothing for an answer that says that the work has been done by someone else.
@@ -248,5 +256,20 @@ pub(crate) fn plain(error: kube::Error) -> anyhow::Error {
     match error {
         kube::Error::Api(status) => anyhow!("{}", status.message),
         other => anyhow!("the Kubernetes API does not answer ({other})"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::Status;
+
+    use super::*;
+
+    #[test]
+    fn a_conflict_over_a_quota_does_not_mean_that_the_object_exists() {
+        let refused =
+            |reason| was_made::<()>(Err(kube::Error::Api(Status::failure("no", reason).with_code(CONFLICT).boxed())));
+        assert!(!refused("AlreadyExists").unwrap());
+        assert!(refused("Conflict").is_err());
     }
 }

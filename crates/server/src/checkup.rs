@@ -13,7 +13,7 @@ use sqlx::{ConnectOptions, PgConnection};
 
 use crate::{
     acme::Certificate,
-    database::{self, cluster::Cluster},
+    database::{self, cluster::Cluster, schema},
     recovery::URL_FILE,
     settings::Settings,
     state_dir::StateDir,
@@ -41,6 +41,7 @@ pub fn running_at(state_dir: &Path) -> anyhow::Result<Option<String>> {
 pub async fn database(settings: &Settings, state_dir: &Path) -> anyhow::Result<String> {
     if let Some(url) = &settings.database_url {
         let options = database::external(url).await?;
+        database::echo::check(&options).await?;
         let state = inspect(&mut options.connect().await?).await?;
         return Ok(format!("{state}, at {}:{}", options.get_host(), options.get_port()));
     }
@@ -57,17 +58,12 @@ pub async fn database(settings: &Settings, state_dir: &Path) -> anyhow::Result<S
 
 async fn inspect(connection: &mut PgConnection) -> anyhow::Result<String> {
     let facts =
-        "SELECT current_setting('server_version'), coalesce(has_schema_privilege(current_schema(), 'CREATE'), false),
-                 to_regclass('_sqlx_migrations') IS NOT NULL";
-    let (version, may_create, is_set_up): (String, bool, bool) =
-        sqlx::query_as(facts).fetch_one(&mut *connection).await?;
+        "SELECT current_setting('server_version'), coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)";
+    let (version, may_create): (String, bool) = sqlx::query_as(facts).fetch_one(&mut *connection).await?;
     ensure!(may_create, "the role of DATABASE_URL may not create tables; make it the database's owner");
-    let applied: Vec<i64> = match is_set_up {
-        true => sqlx::query_scalar("SELECT version FROM _sqlx_migrations").fetch_all(connection).await?,
-        false => Vec::new(),
-    };
-    ensure!(applied.iter().all(|&version| database::MIGRATIONS.version_exists(version)), database::TOO_NEW);
-    let schema = match database::MIGRATIONS.iter().count() - applied.len() {
+    let applied = schema::applied(connection).await?;
+    schema::check(&applied, "the database")?;
+    let schema = match schema::MIGRATIONS.iter().count() - applied.len() {
         0 => "the schema is current".to_owned(),
         missing => format!("the next start applies {missing} migrations"),
     };

@@ -69,8 +69,9 @@ function ResetLink({ user, close }: DialogProps) {
       <p className="muted">
         Whoever opens the link chooses a password for {user.email}. Any earlier link stops working.
         {user.has_password && " The old password and its logins work until the link is used."}
+        {hasJoined(user) && " Using it revokes their API tokens."}
         {user.has_sso &&
-          " Using it disconnects single sign-on, and the password works even if your provider shuts them out."}
+          " It also disconnects single sign-on, and the password works even if your provider shuts them out."}
       </p>
       <DialogActions error={issue.error} close={close}>
         <Button tone="primary" busy={issue.isPending} onClick={() => issue.mutate()}>

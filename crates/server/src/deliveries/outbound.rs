@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
+use chrono::{DateTime, Utc};
 use ipnet::IpNet;
 use nix::sys::socket::SockaddrStorage;
 use reqwest::{
@@ -88,11 +89,11 @@ impl Outbound {
         let client = admitted.and_then(|_| route.client()).map_err(|error| format!("{error:#}"))?;
         let request = headers.into_iter().fold(client.post(url), |request, (name, value)| request.header(name, value));
         let mut response = request.body(body).send().await.map_err(explain)?;
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| wait(value.to_str().ok()?, Utc::now()));
         let start = response.chunk().await.ok().flatten().unwrap_or_default();
         Ok(Answer {
             status: response.status().as_u16(),
-            retry_after: seconds.map(Duration::from_secs),
+            retry_after,
             excerpt: String::from_utf8_lossy(&start).trim().chars().take(MAX_EXCERPT_CHARS).collect(),
         })
     }
@@ -148,6 +149,12 @@ impl Resolve for Guard {
     }
 }
 
+/// `Retry-After` holds seconds or a date.
+fn wait(header: &str, now: DateTime<Utc>) -> Option<Duration> {
+    let until_date = || (DateTime::parse_from_rfc2822(header).ok()?.to_utc() - now).to_std().ok();
+    header.parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
 /// Read each time, since interfaces come and go.
 fn own_networks() -> anyhow::Result<Vec<IpNet>> {
     let ip = |socket: SockaddrStorage| match socket.as_sockaddr_in() {
@@ -165,4 +172,16 @@ fn explain(error: reqwest::Error) -> String {
     }
     let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
     cause.map_or_else(|| "The call failed.".to_owned(), ToString::to_string)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_is_given_in_seconds_or_as_a_date() {
+        let now = "2027-01-04T12:00:00Z".parse().unwrap();
+        let waits = ["90", "Mon, 04 Jan 2027 12:01:30 GMT", "Mon, 04 Jan 2027 11:00:00 GMT", "soon"];
+        assert_eq!(waits.map(|header| wait(header, now).map(|it| it.as_secs())), [Some(90), Some(90), None, None]);
+    }
 }

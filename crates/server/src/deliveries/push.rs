@@ -1,6 +1,8 @@
 //! Web Push: a message that only the browser can read (RFC 8291), from a server that names itself (RFC 8292).
 
-use agentwire_protocol::api::PushKeys;
+use std::{collections::HashMap, sync::Mutex};
+
+use agentwire_protocol::api::{PushKeys, Timestamp};
 use anyhow::Context;
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -23,11 +25,17 @@ use crate::{
 const KEY_FILE: &str = "vapid.key";
 /// Half of what push services accept, so that a clock may be off.
 const SIGNATURE_LIFE: TimeDelta = TimeDelta::hours(12);
+/// Apple asks for a new signature no more than once an hour.
+const SIGNATURE_REUSE: TimeDelta = TimeDelta::hours(2);
+/// There are a handful of push services, but users supply the addresses.
+const MAX_SIGNATURES: usize = 256;
 
 /// The key pair that browsers tie their subscriptions to.
 pub struct Vapid {
     private_key: EncodingKey,
     pub public_key: String,
+    /// By push service and contact, each with its time of signing.
+    signatures: Mutex<HashMap<[String; 2], (String, Timestamp)>>,
 }
 
 impl Vapid {
@@ -44,25 +52,40 @@ impl Vapid {
         let pair =
             EcdsaKeyPair::from_private_key_and_public_key(&ECDSA_P256_SHA256_FIXED_SIGNING, &scalar, point.as_bytes());
         let private_key = EncodingKey::from_ec_der(pair.ok()?.to_pkcs8v1().ok()?.as_ref());
-        Some(Self { private_key, public_key: BASE64_URL_SAFE_NO_PAD.encode(point) })
+        Some(Self { private_key, public_key: BASE64_URL_SAFE_NO_PAD.encode(point), signatures: Mutex::default() })
     }
 
     pub fn letter(&self, url: Url, keys: &PushKeys, contact: &str, note: &Note) -> Result<Letter> {
         let (browser_key, auth) = browser_keys(keys)?;
         let message = serde_json::to_vec(&note.message).map_err(Error::internal)?;
         let body = web_push_native::encrypt(message, &browser_key, &auth).map_err(Error::internal)?;
-        let (audience, expiry) = (url.origin().ascii_serialization(), Utc::now() + SIGNATURE_LIFE);
-        let claims = json!({"aud": audience, "exp": expiry.timestamp(), "sub": contact});
-        let token = jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims, &self.private_key);
+        let token = self.signature(&url, contact, Utc::now())?;
         let headers = vec![
-            ("authorization", format!("vapid t={}, k={}", token.map_err(Error::internal)?, self.public_key)),
+            ("authorization", format!("vapid t={token}, k={}", self.public_key)),
             ("content-encoding", "aes128gcm".to_owned()),
             ("content-type", "application/octet-stream".to_owned()),
-            ("ttl", note.worth_keeping.num_seconds().max(0).to_string()),
+            // Microsoft's service refuses 0.
+            ("ttl", note.worth_keeping.num_seconds().max(1).to_string()),
             // Anything less waits until a dozing phone wakes by itself.
             ("urgency", if note.is_urgent() { "high" } else { "normal" }.to_owned()),
         ];
         Ok(Letter { url, headers, body })
+    }
+
+    fn signature(&self, url: &Url, contact: &str, now: Timestamp) -> Result<String> {
+        let parties = [url.origin().ascii_serialization(), contact.to_owned()];
+        let mut known = self.signatures.lock().expect("nothing panics while it holds them");
+        known.retain(|_, (_, signed_at)| now - *signed_at < SIGNATURE_REUSE);
+        if let Some((token, _)) = known.get(&parties) {
+            return Ok(token.clone());
+        }
+        let claims = json!({"aud": parties[0], "exp": (now + SIGNATURE_LIFE).timestamp(), "sub": contact});
+        let token = jsonwebtoken::encode(&Header::new(Algorithm::ES256), &claims, &self.private_key)
+            .map_err(Error::internal)?;
+        if known.len() < MAX_SIGNATURES {
+            known.insert(parties, (token.clone(), now));
+        }
+        Ok(token)
     }
 }
 
@@ -88,6 +111,32 @@ fn decode(text: &str) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn vapid() -> Vapid {
+        Vapid::parse(&BASE64_URL_SAFE_NO_PAD.encode([7; 32])).unwrap()
+    }
+
+    #[test]
+    fn a_service_gets_one_signature_for_over_an_hour() {
+        let (vapid, start) = (vapid(), Utc::now());
+        let signed = |url: &str, minutes| {
+            vapid.signature(&url.parse().unwrap(), "mailto:a@example.com", start + TimeDelta::minutes(minutes)).unwrap()
+        };
+        let first = signed("https://push.example.com/a", 0);
+        assert_eq!(signed("https://push.example.com/b", 61), first);
+        assert_ne!(signed("https://push.example.org/a", 61), first);
+        assert_ne!(signed("https://push.example.com/a", 6 * 60), first);
+    }
+
+    #[test]
+    fn a_request_in_its_last_second_still_has_a_time_to_live() {
+        let vapid = vapid();
+        let keys = PushKeys { p256dh: vapid.public_key.clone(), auth: BASE64_URL_SAFE_NO_PAD.encode([1; 16]) };
+        let message = serde_json::from_value(json!({"title": "", "body": "", "path": "/"})).unwrap();
+        let note = Note { worth_keeping: TimeDelta::milliseconds(900), ..Note::of_message(message) };
+        let letter = vapid.letter("https://push.example.com/a".parse().unwrap(), &keys, "", &note).unwrap();
+        assert!(letter.headers.contains(&("ttl", "1".to_owned())));
+    }
 
     #[test]
     fn only_a_public_https_name_serves_as_the_contact() {

@@ -77,8 +77,7 @@ async fn change_user(
     Path(id): Path<Uuid>,
     Json(change): Json<UserChange>,
 ) -> Result<Json<User>> {
-    let issuer = app.settings.oidc.as_ref().map(|oidc| oidc.issuer.as_str());
-    let user = users::change(app.db(), &by, id, &change, issuer).await?;
+    let user = users::change(app.db(), &by, id, &change).await?;
     if user.disabled {
         // In a task, since an admin who offboards themselves may be hung up on.
         tokio::spawn(async move { offboarding::end_agents(&app, id).await }).await??;

@@ -55,6 +55,7 @@ async fn round(app: &App, errands: &Errands) -> Result<bool> {
         return Ok(false);
     }
     patrol::mark_capped(db).await?;
+    patrol::warn_of_unpriced(db).await?;
     for (target, is_overdue) in patrol::capped_at_work(db, INTERRUPT_GRACE.as_secs_f64()).await? {
         errands.start(target.id, halt(app.clone(), target, is_overdue));
     }

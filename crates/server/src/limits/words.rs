@@ -2,6 +2,10 @@
 
 use agentwire_protocol::api::{Cap, Limits};
 
+pub const UNPRICED: &str = "A spend cap applies, but it does not count a model that this agent has used, which has no \
+    price. An admin enters prices on the Usage page.";
+pub const UNPRICED_FOR_ADMINS: &str = "An agent uses a model that has no price, so spend caps do not count it.";
+
 pub fn reached(cap: Cap, limits: &Limits) -> String {
     let dollars = |usd: Option<f64>| usd.map(|usd| format!(" of ${usd:.2}"));
     let time = |seconds: Option<u32>| seconds.map(|seconds| format!(" of {}", duration(seconds)));

@@ -28,6 +28,16 @@ pub struct Arrival {
     pub address: Option<IpAddr>,
 }
 
+/// Queries count an identity as a way to sign in only if it is at this provider.
+pub async fn note_provider(db: &PgPool, issuer: Option<&str>) -> Result<()> {
+    let upsert = sqlx::query!(
+        "INSERT INTO identity_provider (issuer) VALUES ($1) ON CONFLICT (only_row) DO UPDATE SET issuer = $1
+         WHERE identity_provider.issuer IS DISTINCT FROM $1",
+        issuer
+    );
+    Ok(upsert.execute(db).await.map(drop)?)
+}
+
 /// Finds, connects or creates the account, and brings its admin flag in line with the admin group.
 pub async fn account_for(db: &PgPool, arrival: Arrival) -> Result<User> {
     let Arrival { visitor, connecting, no_room, address } = arrival;
@@ -70,7 +80,7 @@ pub async fn account_for(db: &PgPool, arrival: Arrival) -> Result<User> {
         user.has_sso = true;
     }
     if let Some(admin) = visitor.admin.filter(|&admin| admin != user.admin)
-        && (admin || users::has_admin(&mut transaction, Some(&visitor.issuer), Some(user.id)).await?)
+        && (admin || users::has_admin(&mut transaction, Some(user.id)).await?)
     {
         sqlx::query!("UPDATE users SET admin = $2 WHERE id = $1", user.id, admin).execute(&mut *transaction).await?;
         users::withdraw_links_of(&mut transaction, user.id).await?;

@@ -52,6 +52,8 @@ pub async fn choose(db: &PgPool, secret: &str, hash: &str, address: Option<IpAdd
         return Err(Link::Invite.refusal());
     }
     shut_out_others(&mut transaction, id, None).await?;
+    // An intruder's token would outlast the password.
+    sqlx::query!("DELETE FROM api_tokens WHERE user_id = $1", id).execute(&mut *transaction).await?;
     Entry::of_user(id, action, id, address).record(&mut *transaction).await?;
     let user = users::get(&mut *transaction, id).await?;
     transaction.commit().await?;

@@ -12,6 +12,8 @@ use crate::{error::Result, limits::words};
 
 /// Where the portal shows a user their limits.
 const LIMITS_PATH: &str = "/settings/account";
+/// Where it names the models that lack a price.
+const ADMIN_LIMITS_PATH: &str = "/admin/limits";
 
 /// A live instance that has to be interrupted or stopped.
 pub struct Target {
@@ -53,6 +55,35 @@ pub async fn mark_capped(db: &PgPool) -> Result<()> {
         if matches!(cap, Cap::InstanceWork | Cap::InstanceSpend) || told_of_month.insert(row.owner_id) {
             let (title, path) = (format!("{} has reached a cap", row.name), format!("/instances/{}", row.id));
             tell(&mut transaction, row.owner_id, &title, &words::reached(cap, &row.limits), &path).await?;
+        }
+    }
+    Ok(transaction.commit().await?)
+}
+
+/// Keeps a warning on each live instance whose spend cap misses some of its usage, and tells the admins once a day at most.
+pub async fn warn_of_unpriced(db: &PgPool) -> Result<()> {
+    let mut transaction = db.begin().await?;
+    lock(&mut transaction, Lock::Caps).await?;
+    let changed = sqlx::query_scalar!(
+        r#"WITH found AS MATERIALIZED (
+                    SELECT id, limits ?| '{instance_spend_usd, monthly_spend_usd}'
+                               AND EXISTS (SELECT FROM priced_usage WHERE instance_id = instances.id AND cost IS NULL) AS is_missed
+                    FROM instances JOIN user_limits ON user_id = owner_id WHERE live)
+           UPDATE instances
+           SET start_warnings = CASE WHEN is_missed THEN array_append(start_warnings, $1) ELSE array_remove(start_warnings, $1) END
+           FROM found WHERE instances.id = found.id AND is_missed <> ($1::text = ANY (start_warnings))
+           RETURNING is_missed AS "is_missed!""#,
+        words::UNPRICED,
+    );
+    if changed.fetch_all(&mut *transaction).await?.contains(&true) {
+        let admins = sqlx::query_scalar!(
+            r#"WITH due AS (UPDATE team SET told_of_unpriced_at = now()
+                            WHERE told_of_unpriced_at < now() - interval '1 day' RETURNING only_row)
+               SELECT id AS "id!" FROM approvers, due"#
+        );
+        for admin in admins.fetch_all(&mut *transaction).await? {
+            tell(&mut transaction, admin, "A spend cap is not enforced", words::UNPRICED_FOR_ADMINS, ADMIN_LIMITS_PATH)
+                .await?;
         }
     }
     Ok(transaction.commit().await?)

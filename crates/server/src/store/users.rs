@@ -121,14 +121,8 @@ pub async fn list(db: &PgPool, _by: &Authorized<Administer>, window: &Window<Uui
     Ok(window.page(users, |user| user.id, |user| user))
 }
 
-/// Disabling is offboarding: all of the user's access ends for good. `issuer` is the provider that people can use.
-pub async fn change(
-    db: &PgPool,
-    by: &Authorized<Administer>,
-    id: Uuid,
-    change: &UserChange,
-    issuer: Option<&str>,
-) -> Result<User> {
+/// Disabling is offboarding: all of the user's access ends for good.
+pub async fn change(db: &PgPool, by: &Authorized<Administer>, id: Uuid, change: &UserChange) -> Result<User> {
     let mut transaction = db.begin().await?;
     lock(&mut transaction, Lock::Accounts).await?;
     let before = get(&mut *transaction, id).await?;
@@ -146,7 +140,7 @@ pub async fn change(
         check_may_appoint(by)?;
     }
     if before.admin && (user.disabled || !user.admin) {
-        if !has_admin(&mut transaction, issuer, None).await? {
+        if !has_admin(&mut transaction, None).await? {
             return Err(Error::new(
                 Code::LastAdmin,
                 "This is the last admin who can sign in. Make another admin first.",
@@ -175,18 +169,9 @@ fn check_may_appoint(by: &Authorized<Administer>) -> Result<()> {
     by.also::<ManageTeam>().map(drop).ok_or_else(refusal)
 }
 
-/// Whether an admin other than `besides` can sign in: with a password, or through this provider.
-pub(super) async fn has_admin(
-    transaction: &mut PgConnection,
-    issuer: Option<&str>,
-    besides: Option<Uuid>,
-) -> Result<bool> {
-    let admin = sqlx::query!(
-        "SELECT id FROM users
-         WHERE admin AND NOT disabled AND (has_password OR oidc_issuer = $1) AND id IS DISTINCT FROM $2 LIMIT 1",
-        issuer,
-        besides
-    );
+/// Whether an admin other than `besides` can sign in.
+pub(super) async fn has_admin(transaction: &mut PgConnection, besides: Option<Uuid>) -> Result<bool> {
+    let admin = sqlx::query!("SELECT id FROM approvers WHERE id IS DISTINCT FROM $1 LIMIT 1", besides);
     Ok(admin.fetch_optional(transaction).await?.is_some())
 }
 

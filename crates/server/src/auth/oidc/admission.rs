@@ -11,6 +11,9 @@ use crate::{
 
 /// OpenID Connect's own limit.
 const MAX_SUBJECT_BYTES: usize = 255;
+pub const GOOGLE: &str = "https://accounts.google.com";
+/// Microsoft Entra's word for "the owner of the address's domain is verified". It sends no `email_verified`.
+const ENTRA_VERIFIED: &str = "xms_edov";
 
 pub type Claims = Map<String, Value>;
 
@@ -31,7 +34,7 @@ pub struct Visitor {
 pub fn lacks_claims(oidc: &Oidc, claims: &Claims) -> bool {
     let needs_groups = oidc.admin_group.is_some() || !oidc.allowed_groups.is_empty();
     !claims.contains_key("email")
-        || !claims.contains_key("email_verified")
+        || !claims.contains_key("email_verified") && !claims.contains_key(ENTRA_VERIFIED)
         || needs_groups && groups(oidc, claims).is_empty()
 }
 
@@ -41,10 +44,11 @@ pub fn complete(claims: &mut Claims, mut user_info: Claims) -> Result<()> {
         return Err(refused("The provider described someone other than who signed in."));
     }
     // "Verified" speaks only for the address that it came with.
+    let says_verified = |name: &str| name == "email_verified" || name == ENTRA_VERIFIED;
     if !claims.contains_key("email") {
-        claims.remove("email_verified");
+        claims.retain(|name, _| !says_verified(name));
     } else if claims.get("email") != user_info.get("email") {
-        user_info.remove("email_verified");
+        user_info.retain(|name, _| !says_verified(name));
     }
     for (name, value) in user_info {
         claims.entry(name).or_insert(value);
@@ -59,7 +63,7 @@ pub fn admit(oidc: &Oidc, claims: &Claims) -> Result<Visitor> {
     // Lower-casing folds some other letters into ASCII ones, such as the Kelvin sign into k.
     let email = text("email").filter(|email| email.chars().all(|c| c.is_ascii() || !c.is_uppercase()));
     let email = email.and_then(|email| validate::email(email).ok());
-    let email_verified = claims.get("email_verified").is_some_and(|verified| verified == true || verified == "true");
+    let email_verified = vouches_for_email(oidc, claims);
 
     let groups = groups(oidc, claims);
     let admin = oidc.admin_group.as_deref().map(|group| groups.contains(&group));
@@ -86,6 +90,15 @@ pub fn admit(oidc: &Oidc, claims: &Claims) -> Result<Visitor> {
         may_join,
         admin,
     })
+}
+
+fn vouches_for_email(oidc: &Oidc, claims: &Claims) -> bool {
+    let verified = claims.get("email_verified").or(claims.get(ENTRA_VERIFIED));
+    // Anyone who once had an address can keep a private Google account under it, and that stays "verified". Only
+    // Gmail's accounts and an organisation's, which have `hd`, end with their address.
+    let is_gmail = claims.get("email").and_then(Value::as_str).is_some_and(|email| email.ends_with("@gmail.com"));
+    let is_in_charge = oidc.issuer != GOOGLE || is_gmail || claims.contains_key("hd");
+    is_in_charge && verified.is_some_and(|verified| verified == true || verified == "true")
 }
 
 /// The claim may be nested, as in `realm_access.roles`, or have dots in its own name.
@@ -142,6 +155,22 @@ mod tests {
     }
 
     #[test]
+    fn google_and_entra_vouch_for_an_address_in_their_own_ways() {
+        let entra = "https://login.microsoftonline.com/tenant/v2.0";
+        for (issuer, given, expected) in [
+            (GOOGLE, json!({"email": "a@work.example", "email_verified": true, "hd": "work.example"}), true),
+            (GOOGLE, json!({"email": "a@gmail.com", "email_verified": true}), true),
+            (GOOGLE, json!({"email": "a@work.example", "email_verified": true}), false),
+            (entra, json!({"email": "a@work.example", "xms_edov": true}), true),
+            (entra, json!({"email": "a@work.example", "xms_edov": false}), false),
+            (entra, json!({"email": "a@work.example", "xms_edov": true, "email_verified": false}), false),
+        ] {
+            let oidc = Oidc { issuer: issuer.into(), ..Oidc::default() };
+            assert_eq!(admit(&oidc, &claims(given.clone())).unwrap().email_verified, expected, "{given}");
+        }
+    }
+
+    #[test]
     fn without_lists_nobody_gets_a_new_account() {
         let visitor =
             admit(&Oidc::default(), &claims(json!({"email": "a@b.example", "email_verified": true}))).unwrap();
@@ -160,6 +189,7 @@ mod tests {
         assert!(verified(json!({"email": "a@b.example"}), info.clone()));
         assert!(!verified(json!({"email": "other@b.example"}), info));
         assert!(!verified(json!({"email_verified": true}), json!({"email": "a@b.example"})));
+        assert!(!verified(json!({"xms_edov": true}), json!({"email": "a@b.example"})));
         assert!(complete(&mut claims(json!({})), serde_json::from_value(json!({"sub": "2"})).unwrap()).is_err());
     }
 }

@@ -2,14 +2,19 @@
 
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
 
-use super::{admission::Claims, refused};
+use super::{
+    admission::{Claims, GOOGLE},
+    refused,
+};
 use crate::{error::Result, settings::Oidc};
 
 pub fn verify(token: &str, keys: &[Jwk], oidc: &Oidc, nonce: &str) -> Result<Claims> {
     let invalid = |cause: &str| refused(format!("The provider's ID token is not valid: {cause}."));
     let header = jsonwebtoken::decode_header(token).map_err(|_| invalid("it is not a signed JWT"))?;
     let mut validation = Validation::new(header.alg);
-    validation.set_issuer(&[&oidc.issuer]);
+    // Google may leave the scheme out.
+    validation
+        .set_issuer(&[oidc.issuer.as_str(), if oidc.issuer == GOOGLE { "accounts.google.com" } else { &oidc.issuer }]);
     validation.set_audience(&[&oidc.client_id]);
     validation.set_required_spec_claims(&["iss", "aud", "sub", "exp"]);
     validation.validate_nbf = true;
@@ -64,6 +69,7 @@ mod tests {
         assert!(!passes(&signed(&good, &foreign), &keys));
         for (claim, value) in [
             ("iss", json!("https://other.example.com")),
+            ("iss", json!("id.example.com")),
             ("aud", json!("them")),
             ("azp", json!("them")),
             ("exp", json!(now - 600)),
@@ -74,6 +80,10 @@ mod tests {
             claims[claim] = value;
             assert!(!passes(&signed(&claims, &private), &keys), "a wrong {claim}");
         }
+        let mut googles = good.clone();
+        googles["iss"] = "accounts.google.com".into();
+        let google = Oidc { issuer: GOOGLE.into(), client_id: "us".into(), ..Oidc::default() };
+        assert!(verify(&signed(&googles, &private), &keys, &google, "n").is_ok());
         for claim in ["iss", "aud", "sub", "exp", "nonce"] {
             let mut claims = good.clone();
             claims.as_object_mut().unwrap().remove(claim);
