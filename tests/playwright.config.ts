@@ -31,6 +31,7 @@ export default defineConfig({
     { name: "e2e", testDir: "e2e" },
     { name: "browser", testDir: "browser" },
     { name: "conformance", testDir: "conformance", timeout: 240_000 },
+    { name: "dump", testDir: "dump" },
     { name: "soak", testDir: "soak", timeout: 900_000 },
     { name: "screenshots", testDir: "screenshots", timeout: 240_000 },
     { name: "deploy", testDir: "deploy", timeout: 600_000 },

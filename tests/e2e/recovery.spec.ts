@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Cable } from "../harness/cable.ts";
 import { SmallDisk } from "../harness/disk.ts";
-import { AS_ORDINARY_USER, expect, expectProblem, ok, Program, until } from "../harness/index.ts";
+import { AS_ORDINARY_USER, expect, expectProblem, ok, Program, type Schemas, until } from "../harness/index.ts";
 import { sql, test } from "../harness/postgres.ts";
 import { AGENT, installAgent } from "../soak/agents.ts";
 import { pidsOf, runnerOf, waitForStatus } from "./claude.ts";
@@ -116,7 +116,7 @@ test("a full disk costs no usage, no turn and no restart of the server", async (
   const agents = await installAgent(server);
   const user = await (await server.start()).admin();
   await addRule(user, { effect: "allow", matcher: starting("build") });
-  const responses = async () => (await ok(user.api.GET("/api/usage"))).total.responses;
+  const responses = async () => (await user.send<Schemas["UsageReport"]>("GET", "/api/usage")).json.total.responses;
   const turn = async (id: string, n: number) => {
     const agent = await until("the agent", () => agents.get(id));
     expect([await agent.run(`build ${id} ${n}`), await agent.next()]).toEqual(["ran", "ended"]);
