@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod forward;
+pub mod json;
 pub mod runner;
 pub mod surroundings;
 pub mod terminal;

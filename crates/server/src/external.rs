@@ -25,8 +25,8 @@ const MAX_HEARTBEAT_SECONDS: u32 = 3600;
 const MISSED_HEARTBEATS: u32 = 3;
 /// How late `unreachable` may show.
 const SILENCE_CHECK: Duration = Duration::from_secs(5);
-const MAX_PATH_CHARS: usize = 4096;
-const MAX_EXTERNAL_ID_CHARS: usize = 255;
+pub const MAX_PATH_CHARS: usize = 4096;
+pub const MAX_EXTERNAL_ID_CHARS: usize = 255;
 const NO_BYPASS: &str = "The mode `bypass` is meant for a sandbox, so outside one this runs in `prompted`.";
 
 pub async fn register(

@@ -8,13 +8,15 @@ use uuid::Uuid;
 use crate::error::{Error, Result};
 
 /// The longest address that SMTP carries.
-const MAX_EMAIL_BYTES: usize = 254;
+pub const MAX_EMAIL_BYTES: usize = 254;
 /// The lower bound resists guessing; the upper one bounds hashing.
-const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
+pub const PASSWORD_CHARS: RangeInclusive<usize> = 10..=1024;
 /// Fits a list row, and most branch names.
 pub const MAX_NAME_CHARS: usize = 100;
+/// A gateway's name for a model holds a path.
+pub const MAX_MODEL_CHARS: usize = 200;
 /// Several times the longest prompt that people paste.
-const MAX_PROMPT_BYTES: usize = 256 << 10;
+pub const MAX_PROMPT_BYTES: usize = 256 << 10;
 
 pub fn email(email: &str) -> Result<String> {
     let email = email.trim().to_lowercase();
@@ -35,8 +37,8 @@ pub fn password(password: &str) -> Result<()> {
 
 /// One trimmed line for people to read.
 pub fn line<'a>(field: &str, value: &'a str, max_chars: usize) -> Result<&'a str> {
-    let value = value.trim();
-    if value.is_empty() || value.chars().count() > max_chars {
+    let (is_too_long, value) = (value.chars().count() > max_chars, value.trim());
+    if value.is_empty() || is_too_long {
         return Err(Error::invalid(format!("{field} must have 1 to {max_chars} characters.")));
     }
     match value.chars().find(|&c| is_hidden(c)) {
@@ -72,7 +74,7 @@ pub fn instance_name(name: &str) -> Result<&str> {
 }
 
 pub fn model(model: &str) -> Result<&str> {
-    let model = line("model", model, 2 * MAX_NAME_CHARS)?;
+    let model = line("model", model, MAX_MODEL_CHARS)?;
     if model.starts_with('-') {
         return Err(Error::invalid("model must not start with a dash."));
     }

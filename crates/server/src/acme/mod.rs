@@ -178,7 +178,7 @@ pub async fn run(app: &App) -> anyhow::Result<()> {
     let router = challenges::http_router(certifier.clone(), app.url.clone());
     tokio::select! {
         never = certifier.keep_current() => never,
-        served = listen::serve(http.try_clone()?, None, router, Default::default()) => Ok(served?),
+        served = listen::serve(http.try_clone()?, None, &[], router, Default::default()) => Ok(served?),
     }
 }
 

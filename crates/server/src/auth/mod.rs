@@ -55,7 +55,8 @@ enum Lookup {
 }
 
 impl Lookup {
-    async fn find(&self, app: &App) -> Result<Option<Identity>> {
+    async fn find(&self, app: &App, address: Option<IpAddr>) -> Result<Option<Identity>> {
+        let _door = app.fairness.door(address).await;
         match self {
             Self::Login(id) => credentials::by_login(app.db(), *id).await,
             Self::ApiToken(hash) => credentials::by_api_token(app.db(), hash).await,
@@ -82,7 +83,7 @@ impl Caller {
         } else {
             Lookup::Login(app.login_tokens.verify_access(secret).ok_or_else(refused)?)
         };
-        let identity = lookup.find(app).await?.ok_or_else(refused)?;
+        let identity = lookup.find(app, address).await?.ok_or_else(refused)?;
         Ok(Self { identity, lookup, address })
     }
 
@@ -113,7 +114,7 @@ impl Caller {
     pub async fn revoked(&self, app: &App) {
         let mut credentials = app.hub.watch(self.user().id);
         loop {
-            let expires_at = match self.lookup.find(app).await {
+            let expires_at = match self.lookup.find(app, self.address).await {
                 Ok(Some(identity)) => identity.expires_at,
                 // Nothing is revoked while the database is away.
                 Err(error) if error.code == Code::DatabaseUnavailable => Some(Utc::now() + RECHECK_AFTER_OUTAGE),

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Push services' addresses take up to some hundred.
-const MAX_URL_CHARS: usize = 2000;
+pub const MAX_URL_CHARS: usize = 2000;
 
 /// Not the public internet: this host, private and shared ranges, link-local, and those that nobody should answer on.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {

@@ -1,6 +1,6 @@
 //! Push, ntfy and webhooks. Triggers fill one queue in Postgres, and every replica helps to empty it.
 
-mod addresses;
+pub mod addresses;
 mod attempt;
 mod note;
 pub mod ntfy;

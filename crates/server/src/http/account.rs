@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Holds a certificate chain or a service account's key, and is well under the kernel's limit for one variable.
-const MAX_VALUE_BYTES: usize = 32 << 10;
+pub const MAX_VALUE_BYTES: usize = 32 << 10;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Several times the longest key or token of any vendor.
-const MAX_KEY_CHARS: usize = 8192;
+pub const MAX_KEY_CHARS: usize = 8192;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_agents)).routes(routes!(set_agent_key)).routes(routes!(start_agent_login))

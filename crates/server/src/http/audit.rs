@@ -106,7 +106,8 @@ impl AuditQuery {
 ///
 /// An admin sees every event, and anyone else their own.
 #[utoipa::path(get, path = "/api/audit", tag = "audit", params(AuditQuery, Paging),
-    responses((status = 200, description = "One page, or the export that `format` asks for", body = Page<AuditEvent>)))]
+    responses((status = 200, description = "One page, or the export that `format` asks for",
+        content((Page<AuditEvent> = "application/json"), (String = "text/csv"), (AuditEvent = "application/jsonl")))))]
 async fn list_audit_events(
     State(app): State<App>,
     by: Authorized<ReadAudit>,
@@ -124,9 +125,12 @@ async fn list_audit_events(
         let (app, by, filter) = (app.clone(), by.clone(), filter.clone());
         async move {
             let Some(after) = next else { return Ok::<_, Error>(None) };
-            let page = audit_log::list(app.db(), &by, &filter, Window { limit: EXPORT_PAGE_EVENTS, after }).await?;
-            let next = page.next_cursor.map(|cursor| cursor.parse().ok());
-            Ok(Some((page.items.into_iter().map(line).collect::<String>(), next)))
+            let step = async {
+                let page = audit_log::list(app.db(), &by, &filter, Window { limit: EXPORT_PAGE_EVENTS, after }).await?;
+                let next = page.next_cursor.map(|cursor| cursor.parse().ok());
+                Ok(Some((page.items.into_iter().map(line).collect::<String>(), next)))
+            };
+            app.fairness.in_turn(by.user_id(), step).await
         }
     });
     let disposition = format!("attachment; filename=\"{file_name}\"");

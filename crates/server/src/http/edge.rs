@@ -1,4 +1,4 @@
-//! What holds for every request: who the peer is, no foreign Origin, and the browser's security headers.
+//! What holds for every request: who the peer is, no foreign Origin, a fair share, and the browser's security headers.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -46,7 +46,7 @@ pub async fn guard(State(app): State<App>, mut request: Request, next: Next) -> 
     let mut response = match check_origin(&app, &request, peer) {
         Ok(()) => {
             request.extensions_mut().insert(peer);
-            next.run(request).await
+            app.fairness.call(next.run(request)).await
         }
         Err(error) => error.into_response(),
     };

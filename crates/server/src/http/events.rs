@@ -16,6 +16,7 @@ use crate::{
     authorize::{Authorized, ReadEvents},
     error::Result,
     hub::{Kind, Notice},
+    metrics::SocketKind,
     store::{instances, permissions, projects, sayings},
 };
 
@@ -28,8 +29,9 @@ pub fn routes() -> OpenApiRouter<App> {
 /// Each text message is an `Event`, and a `snapshot` comes first. `data` is the resource as it stands when the event
 /// is sent. The socket closes with 1008 when its credential ends, and with 1013 when the client should connect again.
 #[utoipa::path(get, path = "/api/events", tag = "events", responses((status = 101, description = "Its messages", body = Event)))]
-async fn stream_events(State(app): State<App>, by: Authorized<ReadEvents>, Upgrade(upgrade): Upgrade) -> Response {
-    upgrade.on_upgrade(move |socket| serve(app, by, socket))
+async fn stream_events(State(app): State<App>, by: Authorized<ReadEvents>, upgrade: Upgrade) -> Result<Response> {
+    let upgrade = upgrade.holding(app.fairness.event_stream(by.user_id())?);
+    Ok(upgrade.on_upgrade(SocketKind::Events, move |socket| serve(app, by, socket)))
 }
 
 async fn serve(app: App, by: Authorized<ReadEvents>, socket: WebSocket) {
@@ -53,8 +55,9 @@ async fn write(app: &App, by: &Authorized<ReadEvents>, sink: &mut Sink) -> anyho
     let mut keepalives = socket::keepalive_ticks();
     let mut notice = None;
     loop {
-        if let Some(body) = describe(app, by, notice).await? {
-            sink.send(socket::text(&event(body))).await?;
+        let message = async { describe(app, by, notice).await.map(|body| Some(socket::text(&event(body?)))) };
+        if let Some(message) = app.fairness.in_turn(by.user_id(), message).await? {
+            sink.send(message).await?;
         }
         notice = loop {
             tokio::select! {

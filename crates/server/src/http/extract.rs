@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use agentwire_protocol::json::{self, MAX_BODY_DEPTH};
 use axum::{
     body::{Body, Bytes, HttpBody},
     extract::{FromRequest, FromRequestParts, Request},
@@ -15,6 +16,7 @@ use crate::{
     app::App,
     authorize::{Authorized, Right},
     error::{Code, Error, Result},
+    fairness,
     keys::Purpose,
     store::{Window, idempotency::Attempt},
     validate,
@@ -22,11 +24,40 @@ use crate::{
 
 const DEFAULT_PAGE_ITEMS: u32 = 50;
 const MAX_PAGE_ITEMS: u32 = 200;
-const MAX_IDEMPOTENCY_KEY_CHARS: usize = 255;
+pub const MAX_IDEMPOTENCY_KEY_CHARS: usize = 255;
+/// Parsing, judging and storing more than this takes milliseconds.
+const LARGE_BODY_BYTES: usize = 256 << 10;
 
-#[derive(FromRequest)]
-#[from_request(via(axum::Json), rejection(Error))]
 pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<App> for Json<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let (parts, body) = request.into_parts();
+        let body = read(&parts, body, app).await?;
+        parse(parts, body).await.map(Self)
+    }
+}
+
+async fn read(parts: &Parts, body: Body, app: &App) -> Result<Bytes> {
+    let body = Bytes::from_request(Request::from_parts(parts.clone(), body), app).await?;
+    if body.len() > LARGE_BODY_BYTES {
+        fairness::expect_long_stretch().await;
+    }
+    Ok(body)
+}
+
+async fn parse<T: DeserializeOwned>(parts: Parts, body: Bytes) -> Result<T> {
+    // serde would take an array's items for the fields, in the order in which we happen to declare them.
+    if body.trim_ascii_start().starts_with(b"[") {
+        return Err(Error::invalid("The body must be a JSON object, not an array."));
+    }
+    if !json::deeper_than(&body, MAX_BODY_DEPTH).is_empty() {
+        return Err(Error::invalid(format!("The body's JSON is nested over the limit of {MAX_BODY_DEPTH} levels.")));
+    }
+    Ok(axum::Json::from_request(Request::from_parts(parts, Body::from(body)), &()).await?.0)
+}
 
 impl<T: Serialize> IntoResponse for Json<T> {
     fn into_response(self) -> Response {
@@ -106,7 +137,7 @@ impl FromRequestParts<App> for Idempotency {
     }
 }
 
-/// The JSON body of a call that creates something, with its `Idempotency-Key`. No body at all stands for `{}`.
+/// The JSON body of a call that creates something, with its `Idempotency-Key`. No body, or null, stands for `{}`.
 pub struct CreatingOrDefault<T>(pub T, pub Idempotency);
 
 impl<T: DeserializeOwned + Default> FromRequest<App> for CreatingOrDefault<T> {
@@ -116,7 +147,8 @@ impl<T: DeserializeOwned + Default> FromRequest<App> for CreatingOrDefault<T> {
         if request.body().is_end_stream() {
             return Idempotency::from_request(request, app).await.map(|idempotency| Self(T::default(), idempotency));
         }
-        Creating::from_request(request, app).await.map(|Creating(value, idempotency)| Self(value, idempotency))
+        let Creating::<Option<T>>(value, idempotency) = Creating::from_request(request, app).await?;
+        Ok(Self(value.unwrap_or_default(), idempotency))
     }
 }
 
@@ -129,12 +161,11 @@ impl<T: DeserializeOwned> FromRequest<App> for Creating<T> {
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (parts, body) = request.into_parts();
         let key = idempotency_key(&parts)?;
-        let body = Bytes::from_request(Request::from_parts(parts.clone(), body), app).await?;
+        let body = read(&parts, body, app).await?;
         // Keyed, because a body may hold a password.
         let sign =
             |_| app.keys.sign(Purpose::RequestFingerprint, &[parts.uri.path().as_bytes(), b"\n", &body].concat());
         let fingerprint = key.as_ref().map(sign).unwrap_or_default();
-        let Json(value) = Json::from_request(Request::from_parts(parts, Body::from(body)), app).await?;
-        Ok(Self(value, Idempotency { key, fingerprint }))
+        Ok(Self(parse(parts, body).await?, Idempotency { key, fingerprint }))
     }
 }

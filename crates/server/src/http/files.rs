@@ -30,7 +30,7 @@ use crate::{
 /// Holds a screen recording or a database dump.
 const MAX_UPLOAD_BYTES: usize = 1 << 30;
 /// Leaves room for a number, within a file system's 255 bytes.
-const MAX_FILE_NAME_BYTES: usize = 240;
+pub const MAX_FILE_NAME_BYTES: usize = 240;
 
 /// A body of any bytes.
 #[derive(ToSchema)]

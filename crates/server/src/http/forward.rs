@@ -23,6 +23,7 @@ use crate::{
     app::App,
     authorize::{Authorized, ForwardPorts},
     error::Result,
+    metrics::SocketKind,
     runners::{self, connection::Connection},
 };
 
@@ -48,10 +49,11 @@ async fn forward_port(
     State(app): State<App>,
     by: Authorized<ForwardPorts>,
     Query(Target { port }): Query<Target>,
-    Upgrade(upgrade): Upgrade,
+    upgrade: Upgrade,
 ) -> Result<Response> {
+    let upgrade = upgrade.holding(app.fairness.socket(by.user_id())?);
     let ((), runner) = runners::connect(&app, &by, Call::Forward { port: port.get() }).await?;
-    Ok(upgrade.on_upgrade(move |socket| proxy(app, by, socket, runner)))
+    Ok(upgrade.on_upgrade(SocketKind::Forward, move |socket| proxy(app, by, socket, runner)))
 }
 
 async fn proxy(app: App, by: Authorized<ForwardPorts>, socket: WebSocket, runner: Connection) {

@@ -23,7 +23,7 @@ use crate::{
 /// GitHub wants this name for some tokens, and most other hosts take any.
 const DEFAULT_USERNAME: &str = "x-access-token";
 /// Holds a signed token with its claims.
-const MAX_TOKEN_CHARS: usize = 4096;
+pub const MAX_TOKEN_CHARS: usize = 4096;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()

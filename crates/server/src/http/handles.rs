@@ -24,7 +24,6 @@ impl FromRequestParts<App> for Caller {
         let address = parts.extensions.get::<Peer>().and_then(|peer| peer.address);
         // Another scheme may be a proxy's own, and leaves the cookie to speak.
         let bearer = text(&parts.headers, "authorization").and_then(|value| value.split_once(' '));
-        let door = app.fairness.door(address).await;
         let caller = match bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
             Some((_, secret)) => Self::authenticate(app, secret.trim(), address).await,
             None => match CookieJar::from_headers(&parts.headers).get(cookies::ACCESS) {
@@ -32,7 +31,6 @@ impl FromRequestParts<App> for Caller {
                 None => Err(Error::new(Code::Unauthenticated, "Sign in, or send `Authorization: Bearer TOKEN`.")),
             },
         }?;
-        drop(door);
         app.fairness.admit(caller.user().id).await?;
         Ok(caller)
     }

@@ -103,6 +103,8 @@ async fn preview_instance(
     by: Authorized<DriveInstances>,
     Json(new): Json<NewInstance>,
 ) -> Result<Json<Preview>> {
+    new.name.as_deref().map(validate::instance_name).transpose()?;
+    new.prompt.as_deref().map(|prompt| validate::prompt("prompt", prompt)).transpose()?;
     lifecycle::preview(&app, &by, &new).await.map(Json)
 }
 

@@ -16,15 +16,15 @@ use crate::{
 };
 
 /// Every limit fits an `integer`.
-const MAX_COUNT: u32 = i32::MAX.unsigned_abs();
+pub const MAX_COUNT: u32 = i32::MAX.unsigned_abs();
 /// With less, a user's runner could not start a shell, and so nothing could be put right from inside.
-const MIN_MEMORY_MB: u32 = 256;
-const MIN_PROCESSES: u32 = 64;
+pub const MIN_MEMORY_MB: u32 = 256;
+pub const MIN_PROCESSES: u32 = 64;
 /// The kernel's own ceiling.
-const MAX_PROCESSES: u32 = 1 << 22;
-const MIN_SPEND_USD: f64 = 0.01;
+pub const MAX_PROCESSES: u32 = 1 << 22;
+pub const MIN_SPEND_USD: f64 = 0.01;
 /// Far above any budget, so a higher one is a slip.
-const MAX_SPEND_USD: f64 = 1e9;
+pub const MAX_SPEND_USD: f64 = 1e9;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()

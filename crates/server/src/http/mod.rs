@@ -4,6 +4,7 @@ mod account;
 mod agents;
 mod audit;
 mod classifier;
+mod constraints;
 mod conversation;
 mod cookies;
 mod csv;
@@ -113,6 +114,7 @@ pub fn router(app: App) -> Router {
         .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
         .layer(PropagateRequestIdLayer::x_request_id())
         .layer(TraceLayer::new_for_http().make_span_with(request_span).on_failure(()))
+        .layer(middleware::from_fn_with_state(app.clone(), crate::metrics::count_request))
         .layer(middleware::from_fn_with_state(app.clone(), edge::guard))
         .layer(CatchPanicLayer::custom(|_| Error::internal(anyhow::anyhow!("a handler panicked")).into_response()))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES));

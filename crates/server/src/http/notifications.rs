@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// More terminals than fit side by side.
-const MAX_LOOKED_AT: usize = 16;
+pub const MAX_LOOKED_AT: usize = 16;
 /// The attempt itself, and one that is ahead of it.
 const ATTEMPT_WAIT_SECONDS: u32 = 25;
 

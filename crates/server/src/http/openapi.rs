@@ -1,6 +1,6 @@
 //! The OpenAPI document, made from the routes, and the page that shows it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use agentwire_protocol::{
     api::{Problem, PushMessage},
@@ -13,19 +13,17 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::get,
 };
+use serde_json::{Value, json};
 use utoipa::{
     OpenApi,
     openapi::{
-        self, Content, Ref, ResponseBuilder, Server,
+        Content, Ref, ResponseBuilder, Server,
         security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme},
     },
 };
 use utoipa_swagger_ui::Config;
 
-use super::{
-    cookies,
-    extract::{Json, Path},
-};
+use super::{constraints, cookies, extract::Path};
 use crate::{
     app::App,
     error::{Error, Result},
@@ -39,7 +37,7 @@ use crate::{
 )]
 struct Base;
 
-pub fn document() -> openapi::OpenApi {
+pub fn document() -> Value {
     let mut document = Base::openapi().merge_from(super::api().into_openapi());
     document.info.license = None;
 
@@ -61,6 +59,8 @@ pub fn document() -> openapi::OpenApi {
             operation.responses.responses.insert("default".to_owned(), problem.clone().into());
         }
     }
+    let mut document = json!(document);
+    constraints::state_in(&mut document);
     document
 }
 
@@ -73,11 +73,17 @@ pub fn routes() -> Router<App> {
         .route("/api/docs/{file}", get(async |Path(file): Path<String>| docs_file(&file)))
 }
 
-async fn served_document(State(app): State<App>) -> Json<openapi::OpenApi> {
-    let mut document = document();
-    document.servers =
-        Some(app.settings.base_path()).filter(|path| !path.is_empty()).map(|path| vec![Server::new(path)]);
-    Json(document)
+async fn served_document(State(app): State<App>) -> impl IntoResponse {
+    // Anyone may ask, and making it takes milliseconds.
+    static TEXT: OnceLock<String> = OnceLock::new();
+    let text = TEXT.get_or_init(|| {
+        let mut document = document();
+        if !app.settings.base_path().is_empty() {
+            document["servers"] = json!([Server::new(app.settings.base_path())]);
+        }
+        document.to_string()
+    });
+    ([(header::CONTENT_TYPE, "application/json")], text.as_str())
 }
 
 fn docs_file(name: &str) -> Result<Response> {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Far above any model's price, so a higher one is a slip.
-const MAX_PRICE_USD: f64 = 100_000.0;
+pub const MAX_PRICE_USD: f64 = 100_000.0;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_prices, set_price)).routes(routes!(remove_price))

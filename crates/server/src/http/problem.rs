@@ -14,13 +14,13 @@ use axum::{
 use crate::error::{Code, Error, Extra};
 
 /// A parser's message can quote the input, which may be huge.
-const MAX_DETAIL_CHARS: usize = 2000;
+const MAX_DETAIL_BYTES: usize = 2000;
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let (number, name) = self.code.status_and_name();
         let status = StatusCode::from_u16(number).expect("every code has a valid status");
-        if status.is_server_error() {
+        if status.is_server_error() && self.code != Code::Draining {
             tracing::error!(code = name, "{self}");
         }
         let mut headers = header::HeaderMap::new();
@@ -32,7 +32,7 @@ impl IntoResponse for Error {
             title: status.canonical_reason().unwrap_or_default().to_owned(),
             status: number,
             code: name.to_owned(),
-            detail: self.detail.chars().take(MAX_DETAIL_CHARS).collect(),
+            detail: shortened(self.detail),
             request: None,
         };
         match self.extra {
@@ -42,6 +42,15 @@ impl IntoResponse for Error {
         }
         (status, headers, Json(problem)).into_response()
     }
+}
+
+/// The middle goes, since the cause may come before or after what is quoted.
+fn shortened(mut detail: String) -> String {
+    if detail.len() > MAX_DETAIL_BYTES {
+        let half = MAX_DETAIL_BYTES / 2;
+        detail.replace_range(detail.floor_char_boundary(half)..detail.ceil_char_boundary(detail.len() - half), "…");
+    }
+    detail
 }
 
 macro_rules! from_rejection {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A few spoken paragraphs.
-const MAX_TEXT_BYTES: usize = 4 << 10;
+pub const MAX_TEXT_BYTES: usize = 4 << 10;
 /// Its instances report to whoever started them.
 const SILENT_ROLE: &str = "worker";
 

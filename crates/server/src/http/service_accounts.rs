@@ -23,9 +23,9 @@ use crate::{
 };
 
 /// It is also the first part of an email address.
-const MAX_NAME_BYTES: usize = 64;
+pub const MAX_NAME_BYTES: usize = 64;
 /// Each of them is notified of a request that waits.
-const MAX_APPROVERS: usize = 100;
+pub const MAX_APPROVERS: usize = 100;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()

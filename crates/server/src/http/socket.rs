@@ -1,7 +1,10 @@
 //! What the two WebSockets share: limits, keepalives, and how they close.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        LazyLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -11,14 +14,17 @@ use axum::{
         ws::{CloseFrame, Message, WebSocket, close_code},
     },
     http::request::Parts,
+    response::Response,
 };
-use futures_util::{SinkExt, stream::SplitSink};
+use futures_util::{FutureExt, SinkExt, stream::SplitSink};
 use serde::Serialize;
 
 use crate::{
     app::App,
     auth::Caller,
     error::{Error, Result},
+    fairness::Place,
+    metrics::SocketKind,
 };
 
 /// Under the 30 to 60 s after which proxies drop a quiet connection.
@@ -34,7 +40,28 @@ const READ_BUFFER_BYTES: usize = 4 << 10;
 
 pub type Sink = SplitSink<WebSocket, Message>;
 
-pub struct Upgrade(pub WebSocketUpgrade);
+pub struct Upgrade {
+    upgrade: WebSocketUpgrade,
+    app: App,
+    places: Vec<Place>,
+}
+
+impl Upgrade {
+    /// The socket keeps this place among its user's for as long as it is open.
+    pub fn holding(mut self, place: Place) -> Self {
+        self.places.push(place);
+        self
+    }
+
+    /// The socket is counted, and a server that stops waits for it to close.
+    pub fn on_upgrade<F>(self, kind: SocketKind, serve: impl FnOnce(WebSocket) -> F + Send + 'static) -> Response
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let open = (self.app.drain.sockets.token(), self.app.metrics.open_socket(kind), self.places);
+        self.upgrade.on_upgrade(|socket| serve(socket).map(|()| drop(open)))
+    }
+}
 
 impl FromRequestParts<App> for Upgrade {
     type Rejection = Error;
@@ -42,7 +69,8 @@ impl FromRequestParts<App> for Upgrade {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let upgrade = WebSocketUpgrade::from_request_parts(parts, app).await?;
         let upgrade = upgrade.read_buffer_size(READ_BUFFER_BYTES).write_buffer_size(0);
-        Ok(Self(upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES)))
+        let upgrade = upgrade.max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
+        Ok(Self { upgrade, app: app.clone(), places: Vec::new() })
     }
 }
 
@@ -83,7 +111,7 @@ impl Watchdog {
     pub async fn ending(&self, app: &App, caller: &Caller) -> Ending {
         let silence = async {
             loop {
-                tokio::time::sleep(SILENCE_LIMIT).await;
+                tokio::time::sleep_until(on_the_second(SILENCE_LIMIT)).await;
                 if !self.heard.swap(false, Ordering::Relaxed) {
                     break;
                 }
@@ -108,7 +136,13 @@ pub async fn keep_alive(sink: &mut Sink, heartbeat: &impl Serialize) -> Result<(
 }
 
 pub fn keepalive_ticks() -> tokio::time::Interval {
-    let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + KEEPALIVE_INTERVAL, KEEPALIVE_INTERVAL);
-    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let mut ticks = tokio::time::interval_at(on_the_second(KEEPALIVE_INTERVAL), KEEPALIVE_INTERVAL);
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
     ticks
+}
+
+/// Up to a second sooner than `after`, so that idle sockets share their wake-ups, which cost more than their keepalives.
+fn on_the_second(after: Duration) -> tokio::time::Instant {
+    static ORIGIN: LazyLock<tokio::time::Instant> = LazyLock::new(tokio::time::Instant::now);
+    *ORIGIN + Duration::from_secs((ORIGIN.elapsed() + after).as_secs())
 }

@@ -106,7 +106,10 @@ fn may_type(on: &OnInstance<ViewInstances>) -> bool {
 async fn rights_changed(app: &App, on: &OnInstance<ViewInstances>) -> Ending {
     let mut access = app.hub.watch(on.by().user_id());
     loop {
-        match on.reload(app).await {
+        let door = app.fairness.door(on.by().caller().address()).await;
+        let now = on.reload(app).await;
+        drop(door);
+        match now {
             Ok(now) if may_type(&now) != may_type(on) => return Ending::Unavailable,
             // No share ends while the database is away.
             Err(error) if error.code == Code::DatabaseUnavailable => tokio::time::sleep(RECHECK_AFTER_OUTAGE).await,

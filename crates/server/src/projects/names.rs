@@ -11,7 +11,7 @@ use crate::{
 pub const MAX_PATH_BYTES: usize = 4095;
 const MAX_URL_CHARS: usize = 2000;
 /// A branch is a file, and file systems stop at 255 bytes for a name and its `.lock`.
-const MAX_REFERENCE_CHARS: usize = 200;
+pub const MAX_REFERENCE_CHARS: usize = 200;
 
 /// Git has the last word on what a branch may be called.
 pub fn reference(field: &str, name: &str) -> Result<String> {
