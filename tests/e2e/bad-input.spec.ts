@@ -92,6 +92,8 @@ const REFUSED_VALUES: [method: string, path: string, json: object, cause: RegExp
   ["POST", "/api/instances", { agent_type: "hal" }, /agent_type.*claude/],
   ["POST", "/api/instances", { session_type: "odd" }, /session_type.*bare/],
   ["POST", "/api/instances", { mode: "reckless" }, /mode/],
+  ["POST", "/api/instances", { mode: "é".repeat(5000) }, /mode.*….*bypass/],
+  ["POST", "/api/instances/preview", { ...shell, name: "" }, /name/],
   ["POST", "/api/instances", { ...shell, name: UNKNOWN_ID }, /name/],
   ["POST", "/api/instances", { ...shell, name: "" }, /name/],
   ["POST", "/api/instances", { ...shell, name: "a\0b" }, /name/],

@@ -36,6 +36,13 @@ impl Call {
     pub fn other_tool(name: &str, input: Details) -> Details {
         Details::from_iter([("name".into(), name.into()), ("input".into(), input.into())])
     }
+
+    /// Whether U+FFFD is in its command or in one of its paths.
+    pub(crate) fn names_a_replacement_character(&self) -> bool {
+        let paths = self.paths.iter().flatten().chain([&self.cwd]).filter_map(|path| path.to_str());
+        let command = self.details.get("command").and_then(Value::as_str);
+        paths.chain(command).any(|text| text.contains(char::REPLACEMENT_CHARACTER))
+    }
 }
 
 /// Spares a person a second question about one call.

@@ -4,7 +4,9 @@
 //! Each way, a message is four bytes of big-endian length and then the payload. A connection that the runner closes
 //! without a reply is a denial. One that the agent closes withdraws its request.
 
-use agentwire_protocol::tool::QuestionAnswer;
+use std::borrow::Cow;
+
+use agentwire_protocol::{json, tool::QuestionAnswer};
 
 use crate::{Call, Event, Log, Record};
 
@@ -47,6 +49,19 @@ pub struct Hook {
     /// What was asked for, and has only now turned out impossible.
     pub warnings: Vec<String>,
     pub request: Request,
+}
+
+impl Hook {
+    /// Nothing for a payload that is malformed. There is no error to give, since a parser's would quote the payload.
+    pub fn read(hooks: &mut dyn Hooks, payload: &[u8], sender: Sender) -> Option<Self> {
+        let mended = json::mend(payload);
+        let hook = hooks.read(mended.as_bytes(), sender).ok()?;
+        match (&hook.request, mended) {
+            // The tool would get the bytes as they were, and so could reach another file than the one that was judged.
+            (Request::Call(call), Cow::Owned(_)) if call.names_a_replacement_character() => None,
+            _ => Some(hook),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -74,7 +74,7 @@ impl AgentConfig {
         match (&self.command, self.command_agent()) {
             (Some(command), None) => {
                 // Escaped, so that a look-alike of a space or a letter shows.
-                let words = command.fill(|_| None).join(" ").escape_default().to_string();
+                let words = command.fill(|_| Some("...")).join(" ").escape_default().to_string();
                 Err(Fault(format!("agent.command `{words}` runs no agent that is known; say which with agent.type")))
             }
             _ => Ok(()),

@@ -105,7 +105,9 @@ fn item(item: &Value, at: Timestamp, memory: &mut Value) -> Option<Vec<Record>> 
 fn response_item(item: &Value, at: Timestamp, memory: &mut Value) -> Option<Vec<Record>> {
     let id = item["call_id"].as_str()?;
     let input = match item["type"].as_str()? {
-        "function_call" => serde_json::from_str(item["arguments"].as_str()?).ok()?,
+        "function_call" => {
+            serde_json::from_str(&agentwire_protocol::json::mend(item["arguments"].as_str()?.as_bytes())).ok()?
+        }
         "custom_tool_call" => item["input"].clone(),
         "function_call_output" | "custom_tool_call_output" => {
             let (plan, text) = (take_open(memory, id)?, text_of(&item["output"]));

@@ -100,6 +100,8 @@ fn a_value_goes_to_the_command_or_to_the_adapter_but_not_both() {
 #[test]
 fn a_command_for_no_known_agent_needs_a_type() {
     assert!(read("agent: {command: ./our-wrapper}").unwrap().0.agent.check().is_err());
+    let pasted = read("agent: {command: 'claude\u{a0}--model\u{a0}{model}'}").unwrap().0.agent.check();
+    assert!(pasted.unwrap_err().0.contains(r"`claude\u{a0}--model"));
     let server = "agent: {command: ./our-wrapper, type: codex}";
     let start = Case { server, ..Case::default() }.recipe().unwrap().start(&PLACE);
     assert_eq!(start.tuning.command.unwrap(), ["./our-wrapper"]);

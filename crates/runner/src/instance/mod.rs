@@ -103,9 +103,8 @@ impl Instance {
     /// Reads what a hook of this process has sent, and notes that the gate works.
     pub fn read_hook(&self, process: u32, payload: &[u8]) -> anyhow::Result<Hook> {
         let is_nested = lock(&self.run).agent.is_some_and(|agent| agent != process);
-        let hook = self.hooks()?.read(payload, if is_nested { Sender::Nested } else { Sender::Agent });
-        // A parser's message may quote the payload, which must stay out of the log.
-        let mut hook = hook.ok().context("its payload is malformed")?;
+        let sender = if is_nested { Sender::Nested } else { Sender::Agent };
+        let mut hook = Hook::read(&mut **self.hooks()?, payload, sender).context("its payload is malformed")?;
         if is_nested {
             hook.events.clear();
             hook.records.retain(|record| record.is_spending());
