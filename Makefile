@@ -89,7 +89,7 @@ lint: $(PORTAL)
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	npx biome ci --error-on-warnings
 	npx tsc --project web
-	shellcheck scripts/* examples/*.sh .ci/run tests/bench/run $(addprefix tests/deploy/,boot cluster images prepare) deploy/debian/p*
+	shellcheck scripts/* examples/*.sh .ci/run tests/bench/run tests/soak/agent.sh $(addprefix tests/deploy/,boot cluster images prepare) deploy/debian/p*
 	scripts/sqlx-prepare --check
 
 bench: release

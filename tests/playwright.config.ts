@@ -32,7 +32,7 @@ export default defineConfig({
     { name: "browser", testDir: "browser" },
     { name: "conformance", testDir: "conformance", timeout: 240_000 },
     { name: "dump", testDir: "dump" },
-    { name: "soak", testDir: "soak", timeout: 900_000 },
+    { name: "soak", testDir: "soak", timeout: 1_200_000 },
     { name: "screenshots", testDir: "screenshots", timeout: 240_000 },
     { name: "deploy", testDir: "deploy", timeout: 600_000 },
     { name: "timing", testDir: "timing", timeout: 240_000 },
