@@ -87,7 +87,8 @@ test("the .deb, from installation to removal", async ({ machine, model }) => {
   await createAdmin(await machine(SET_UP_LINK));
   await machine(`printf '%s\\n' ${environment(model)} >>/etc/agentwire/environment; systemctl restart agentwire`);
   const doctor = "systemd-run --pipe --quiet --property EnvironmentFile=/etc/agentwire/environment agentwire doctor";
-  expect(await machine(doctor)).toContain("Claude Code");
+  // It fails for the agents that need Node, which is only recommended.
+  expect(await machine(`${doctor} || true`)).toMatch(/^ok +boundary .*a uid for each user, bubblewrap.*network/m);
   const user = await server.createUser();
   const agent = await test.step("the main job", () => mainJob(user, model));
 
