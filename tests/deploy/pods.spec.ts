@@ -1,5 +1,6 @@
 import { connect } from "node:tls";
 import { byId, expect, expectProblem, ok, type Terminal, type User, until, untilText } from "../harness/index.ts";
+import { command } from "./command.ts";
 import { run } from "./deployment.ts";
 import { kubectl, list, type Pod } from "./kubectl.ts";
 import { type Release, test } from "./release.ts";
@@ -16,7 +17,7 @@ async function inPod(pod: Pod | undefined, ...command: string[]): Promise<string
 const runnerPods = (release: Release) => list<Pod>("pods", `--namespace=${release.runnerNamespace}`);
 
 test("an idle pod goes and its volume stays, but a pod with an instance stays", async ({ install }) => {
-  const release = await install({ "runners.idleSeconds": 3 });
+  const release = await install({ "runners.idleSeconds": 10 });
   const [user, other] = [await release.createUser(), await release.createUser()];
   const { instance: kept } = await other.shell();
   const { instance, terminal } = await user.shell();
@@ -37,6 +38,7 @@ test("an instance says why its pod cannot be scheduled or pulled, and starts onc
   const release = await install({
     "server.replicas": 1,
     "runners.image": "localhost/absent:1",
+    // So no registry is asked.
     "image.pullPolicy": "Never",
     "runners.podSpec": { nodeSelector: { [label]: "agents" } },
   });
@@ -112,6 +114,30 @@ test("a runner that is killed leaves the reason on its instances, and no pod is 
   await messageOf(user, instance.id, /its pod failed with code 137/);
   await user.act(instance.id, "restart");
   expect(await output(await user.terminal(instance.id), "echo back")).toBe("back");
+});
+
+test("a pod that refuses connections is unreachable, not gone", async ({ release, user }) => {
+  const { instance, terminal } = await user.shell();
+  terminal.type("kept=yes\r");
+  await run(terminal, "true");
+  const refuse = `ip daddr ${(await release.podOf(user))?.status.podIP} tcp dport 7420 reject with tcp reset`;
+  await command(
+    ["nft", "--file=-"],
+    `table ip cut {\nchain cut { type filter hook forward priority 0; ${refuse}; }\n}`,
+  );
+  try {
+    await until(
+      "the link to be given up",
+      async () => (await user.instance(instance.id)).status !== "running",
+      120_000,
+    );
+    expect(await user.instance(instance.id)).toMatchObject({ status: "unreachable" });
+  } finally {
+    await command(["nft", "delete table ip cut"]);
+  }
+  await user.waitForInstance(instance.id, { status: "running", status_message: null });
+  await user.prompt(instance.id, "echo kept:$kept");
+  await user.waitForOutput(instance.id, "kept:yes");
 });
 
 test("a limit on memory reaches a running pod and the next one", async ({ release, user }) => {

@@ -78,7 +78,7 @@ export class Release extends Deployment {
     return this;
   }
 
-  /** Changes values, named as in `{ "runners.idleSeconds": 5 }`, and waits until only new servers are left. */
+  /** Changes values, named as in `{ "runners.idleSeconds": 10 }`, and waits until only new servers are left. */
   upgrade(values: object): Promise<void> {
     return this.#helm("upgrade", ["--reuse-values", ...setting(values)], {});
   }

@@ -34,7 +34,7 @@ pub const IDLE_VARIABLE: &str = "AGENTWIRE_POD_IDLE_SECONDS";
 /// The address of another throwaway pod. With it, this pod tries the crossings and ends.
 pub const TRIAL_VARIABLE: &str = "AGENTWIRE_POD_TRIAL";
 const TERMINATION_MESSAGE: &str = "/dev/termination-log";
-/// More wait in the backlog.
+/// More from outside the pod wait in the backlog.
 const MAX_HANDSHAKES: usize = 256;
 const BACKLOG: i32 = 1024;
 /// Accepting fails when descriptors run out; trying again at once would spin.
@@ -96,12 +96,20 @@ struct Door {
 
 impl Door {
     async fn serve(self: Arc<Self>, listener: TcpListener) {
-        let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
-        while let Ok(place) = handshakes.clone().acquire_owned().await {
+        let [from_outside, from_inside] = [(); 2].map(|()| Arc::new(Semaphore::new(MAX_HANDSHAKES)));
+        loop {
             let Ok((stream, peer)) = listener.accept().await else {
                 tokio::time::sleep(ACCEPT_PAUSE).await;
                 continue;
             };
+            // An instance must not be able to keep out the server that comes to stop it.
+            let is_inside =
+                peer.ip().to_canonical().is_loopback() || stream.local_addr().is_ok_and(|own| own.ip() == peer.ip());
+            let place = match is_inside {
+                true => from_inside.clone().try_acquire_owned().ok(),
+                false => from_outside.clone().acquire_owned().await.ok(),
+            };
+            let Some(place) = place else { continue };
             let door = self.clone();
             tokio::spawn(async move {
                 if let Err(error) = door.carry(stream, place).await {

@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 
 /// With a user's id and a suffix, it must fit the 63 characters of a host name.
 const MAX_NAME_CHARS: usize = 20;
+/// A pod must outlast the pause between two calls of one start.
+const MIN_SECONDS: u32 = 10;
 const PULL_POLICIES: [&str; 3] = ["Always", "IfNotPresent", "Never"];
 /// Where a pod runs, and as whom its image is pulled. Nothing here can weaken `restricted`.
 const POD_SPEC_KEYS: &str = "affinity dnsConfig dnsPolicy hostAliases hostUsers imagePullSecrets nodeSelector \
@@ -97,7 +99,7 @@ impl Settings {
             ensure!(fits, "kubernetes.{what}_request ({request}) is above kubernetes.{what}_limit ({limit})");
         }
         for (key, seconds) in [("idle_seconds", self.idle_seconds), ("start_seconds", self.start_seconds)] {
-            ensure!(seconds > 0, "kubernetes.{key} must be at least 1");
+            ensure!(seconds >= MIN_SECONDS, "kubernetes.{key} must be at least {MIN_SECONDS}");
         }
         for key in self.pod_spec.keys() {
             let is_known = POD_SPEC_KEYS.split(' ').any(|known| known == key);
@@ -131,7 +133,7 @@ mod tests {
             (json!({"volume_size": "20GB"}), "volume_size: `20GB`"),
             (json!({"memory_limit": "0"}), "memory_limit: `0`"),
             (json!({"memory_limit": "500M"}), "is above"),
-            (json!({"idle_seconds": 0}), "at least 1"),
+            (json!({"idle_seconds": 9}), "at least 10"),
             (json!({"pod_spec": {"hostNetwork": true}}), "`hostNetwork` is not one of"),
             (json!({"pod_spec": {"tolerations": "all"}}), "pod_spec: invalid type"),
         ] {

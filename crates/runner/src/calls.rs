@@ -136,6 +136,7 @@ async fn dispatch(runner: &Arc<Runner>, call: Call, mut connection: Wire<UnixStr
         Call::Erase => runner.erase(wire).await,
         Call::Forward { port } => crate::forward::serve(port, connection).await,
         Call::Facts => answer(wire, Ok(runner.facts())).await,
+        Call::Stay => answer(wire, Ok(())).await,
         Call::Shutdown => {
             let _exit = runner.exit.clone().drop_guard();
             runner.instances.close().await;

@@ -4,11 +4,13 @@
 
 use std::{future::pending, sync::atomic::Ordering, time::Duration};
 
-use tokio::{signal::unix::Signal, sync::watch, time::sleep};
+use tokio::{signal::unix::Signal, sync::watch, time::{sleep, timeout}};
 
 use crate::Runner;
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
+/// Servers learn of a new pod through its node, which takes a while.
+const FIRST_CALL_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Knows whether a call is under way, or has come since the last look.
 #[derive(Default)]
@@ -38,6 +40,7 @@ impl Runner {
 
     async fn idle_for(&self, seconds: Option<u32>) {
         let Some(seconds) = seconds else { return pending().await };
+        let _ = timeout(FIRST_CALL_PATIENCE, self.activity.0.subscribe().wait_for(|&called| called)).await;
         let mut idle = 0;
         while idle < seconds {
             sleep(LOOK_INTERVAL).await;

@@ -20,6 +20,10 @@ function isProblem(body: unknown): body is Problem {
 /** True if the server has refused for good, so that asking again would change nothing. */
 export const isRefusal = (error: unknown) => error instanceof ApiError && error.status < 500;
 
+/** True while the user's pod is on its way, so that asking again will work in the end. */
+export const isRunnerPending = (error: unknown): error is ApiError =>
+  error instanceof ApiError && error.problem?.code === "runner_pending";
+
 /** The body of a successful call. Anything else is thrown, as an error with a message for a person. */
 export async function unwrap<T>(call: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
   const { data, error, response } = await call.catch((cause: unknown) => {

@@ -107,7 +107,12 @@ function Workbench({ instance }: { instance: Instance }) {
       <Tabs {...panel} onTerminal={enterTerminal} />
       <div className="stage" ref={stage}>
         <RequestsOverlay instanceId={instance.id} stage={stage} />
-        {showsTerminal && hasTerminal(instance) && (
+        {!panel.open && hasTerminal(instance) && !instance.path && (
+          <div className="panel stage-panel">
+            <Blank title="This instance has not started yet">Its terminal shows here once its runner is up.</Blank>
+          </div>
+        )}
+        {showsTerminal && hasTerminal(instance) && instance.path && (
           <LazyTerminal instance={instance} onLeave={() => leaveTerminalIn(stage.current)} />
         )}
         {!panel.open && !hasTerminal(instance) && (

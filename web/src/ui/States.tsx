@@ -1,6 +1,6 @@
 import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { ApiError, isRefusal } from "../api/problem";
+import { ApiError, isRefusal, isRunnerPending } from "../api/problem";
 import { Button } from "./Button";
 import { ServerText } from "./Notice";
 
@@ -32,6 +32,8 @@ export function Blank({ title, children, action }: { title: string; children: Re
 interface Query<Data> {
   data: Data | undefined;
   error: Error | null;
+  /** Why the last try failed, while more are to come. */
+  failureReason?: Error | null;
   isFetching: boolean;
   refetch(): unknown;
 }
@@ -39,6 +41,15 @@ interface Query<Data> {
 /** Shows a query's data, or why there is none. Data that is merely stale stays up. */
 export function Loaded<Data>({ query, children }: { query: Query<Data>; children(data: Data): ReactNode }) {
   if (query.data !== undefined) return children(query.data);
+  if (isRunnerPending(query.failureReason)) {
+    return (
+      <div role="status">
+        <Blank title="Waiting for your runner">
+          <ServerText text={query.failureReason.message} /> This loads by itself when it has.
+        </Blank>
+      </div>
+    );
+  }
   if (!query.error) return <Loading />;
   const refused = isRefusal(query.error);
   const offline = !(query.error instanceof ApiError);

@@ -59,7 +59,7 @@ fn overlay(mut config: Config, variables: impl Iterator<Item = (String, String)>
         };
         *setting = if setting.is_array() { text.split(',').map(str::trim).collect() } else { Value::from(text) };
         // This deserializer reads numbers and booleans from text.
-        let typed = config::Config::try_from(&tree).and_then(config::Config::try_deserialize);
+        let typed = serde_json::from_value::<config::Value>(tree)?.try_deserialize();
         config = typed.map_err(|error| anyhow!("{name}: {error}"))?;
     }
     Ok(config)
@@ -87,6 +87,13 @@ mod tests {
         for empty in ["", "# nothing yet\n", "{}"] {
             assert_eq!(read(empty).unwrap(), Config::default());
         }
+    }
+
+    #[test]
+    fn a_variable_leaves_keys_with_dots_as_they_are() {
+        let text = "kubernetes: {labels: {example.com/Team: '1'}, pod_spec: {hostUsers: false, tolerations: [{tolerationSeconds: 5}]}}";
+        let laid_over = with_env(read(text).unwrap(), &[("AGENTWIRE_SERVER__PORT", "2")]).unwrap();
+        assert_eq!(laid_over.kubernetes, read(text).unwrap().kubernetes);
     }
 
     #[test]

@@ -80,6 +80,8 @@ pub enum Call {
     Forward { port: u16 },
     /// [`crate::api::RunnerFacts`].
     Facts,
+    /// `()`. Like any call of a user's, it begins the runner's idle time anew.
+    Stay,
     /// `()`, once every instance has stopped and its report is saved. Then the runner exits.
     Shutdown,
     /// Deletes all of the user's files: `false` now and then while it lasts, then `true`. Then the runner exits.

@@ -109,6 +109,8 @@ impl Database {
 pub async fn external(url: &str) -> anyhow::Result<PgConnectOptions> {
     let options: PgConnectOptions =
         url.parse().context("DATABASE_URL is not like postgres://USER:PASSWORD@HOST:5432/DATABASE")?;
+    // PgBouncer refuses a client that sends this, and since Postgres 12 the default is exact.
+    let options = options.extra_float_digits(None);
     let cause = match tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await {
         Ok(Ok(connection)) => return Ok(connection.close().await.map(|()| options)?),
         Ok(Err(error)) => error.to_string(),

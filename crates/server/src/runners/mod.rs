@@ -187,10 +187,11 @@ async fn link(app: &App, runner: RunnerOf) -> Result<bool> {
 
 /// A pod reaches the API only through the servers that are linked to it.
 async fn accompany(app: &App, runner: RunnerOf) -> Infallible {
-    match app.runners.placement.pods() {
-        Some(pods) => pods.accompany(runner.owner_id(), app.runners.relay.clone()).await,
-        None => std::future::pending().await,
+    if let Some(pods) = app.runners.placement.pods() {
+        // A server that is stopping leaves new calls to the other replicas.
+        app.stopping.run_until_cancelled(pods.accompany(runner.owner_id(), app.runners.relay.clone())).await;
     }
+    std::future::pending().await
 }
 
 /// Keeps trying until the runner is linked or known to be gone.

@@ -104,9 +104,10 @@ impl From<Row> for PermissionRequest {
     }
 }
 
-/// Who is an approver is read here, since a socket outlasts the look-up of its caller.
+/// Postgres sets up every subquery, also one that it does not run. So `request_approvers` is called where it cannot be
+/// inlined, and [`find`] first tries without the look at shares.
 macro_rules! select_requests {
-    ($of:expr, $filter:literal $(, $argument:expr)*) => {
+    ($rest:literal $(, $argument:expr)*) => {
         sqlx::query_as!(
             Row,
             r#"SELECT id, owner_id, instance_id, project_id, branch, kind AS "kind: _", source AS "source: _", operation,
@@ -120,26 +121,25 @@ macro_rules! select_requests {
                       (SELECT name FROM projects WHERE id = request.project_id) AS project_name,
                       (SELECT name FROM users WHERE id = request.decided_by) AS decider_name,
                       other_approver AND status = 'pending'
-                          AND NOT EXISTS (SELECT FROM request_approvers(request.id) other WHERE other <> request.owner_id)
-                          AS "nobody_can_approve!",
+                          AND NOT EXISTS (SELECT FROM (SELECT request_approvers(request.id)) AS deciders (id)
+                                          WHERE id <> request.owner_id) AS "nobody_can_approve!",
                       may_decide AS "may_decide!"
-               FROM permission_requests request, LATERAL (
-                   SELECT CASE WHEN owner_id = $1 OR other_approver AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
-                               THEN true
-                               WHEN $3 THEN (SELECT bool_or(may_approve) FROM guest_requests
-                                             WHERE request_id = request.id AND user_id = $1) END AS may_decide
-                   OFFSET 0) standing
-               WHERE may_decide IS NOT NULL "# + $filter,
-            $of.owner_id(),
-            $of.may_act_as_approver(),
-            $of.may_be_guest()
+               FROM permission_requests request, "# + $rest
             $(, $argument)*
         )
     };
 }
 
 pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<PermissionRequest>> {
-    Ok(select_requests!(of, "AND id = $4", id).fetch_optional(db).await?.map(Into::into))
+    let own = select_requests!(
+        "(SELECT true AS may_decide) standing WHERE id = $2 AND (owner_id = $1) IS TRUE",
+        of.owner_id(),
+        id
+    );
+    match own.fetch_optional(db).await? {
+        Some(row) => Ok(Some(row.into())),
+        None => Ok(read(db, of, vec![id]).await?.pop()),
+    }
 }
 
 /// Oldest first. If there is not room for all, the caller's own come first.
@@ -171,13 +171,24 @@ pub async fn list(
     Ok(Page { items: read(db, by, ids).await?, next_cursor })
 }
 
-/// Newest first.
+/// Newest first. Who is an approver is read here, since a socket outlasts the look-up of its caller.
 async fn read(db: &PgPool, of: &impl Owner, ids: Vec<Uuid>) -> Result<Vec<PermissionRequest>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let rows = select_requests!(of, "AND id = ANY($4) ORDER BY id DESC", &ids).fetch_all(db).await?;
-    Ok(rows.into_iter().map(Into::into).collect())
+    let rows = select_requests!(
+        "LATERAL (SELECT CASE WHEN owner_id = $1 OR other_approver AND $2 AND EXISTS (SELECT FROM approvers WHERE id = $1)
+                              THEN true
+                              WHEN $3 THEN (SELECT bool_or(may_approve) FROM guest_requests
+                                            WHERE request_id = request.id AND user_id = $1) END AS may_decide
+                  OFFSET 0) standing
+         WHERE may_decide IS NOT NULL AND id = ANY($4) ORDER BY id DESC",
+        of.owner_id(),
+        of.may_act_as_approver(),
+        of.may_be_guest(),
+        &ids
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(Into::into).collect())
 }
 
 pub fn instance_ended() -> Error {

@@ -162,7 +162,14 @@ impl From<InstanceRow> for Instance {
 
 /// The first argument is the user whose rights are read. `OFFSET 0` keeps Postgres from reading all shares in one go.
 macro_rules! select_instances {
+    // Postgres sets up the look at shares even where it does not run it.
+    (own $filter:literal $(, $argument:expr)*) => {
+        select_instances!(with "'{view, approve, drive, stop, own}'::text[]", $filter $(, $argument)*)
+    };
     ($filter:literal $(, $argument:expr)*) => {
+        select_instances!(with "(SELECT rights FROM rights_over(id, owner_id, $1))", $filter $(, $argument)*)
+    };
+    (with $rights:literal, $filter:literal $(, $argument:expr)*) => {
         sqlx::query_as!(
             InstanceRow,
             r#"SELECT id, owner_id, name, agent_type, choices AS "choices: _", session_type AS "session_type: _",
@@ -173,7 +180,7 @@ macro_rules! select_instances {
                       state AS "state: _", state_since, gate AS "gate: _", warnings, exit_code, turns_before,
                       latest_turn, last_turn AS "last_turn: _", glance AS "glance: _",
                       cost AS "cost: _", conversation, created_at,
-                      capped AS "capped: _", (SELECT rights FROM rights_over(id, owner_id, $1)) AS "rights!: _",
+                      capped AS "capped: _", "# + $rights + r#" AS "rights!: _",
                       (SELECT name FROM users WHERE id = instances.owner_id) AS "owner_name!",
                       EXISTS (SELECT FROM shares WHERE instance_id = instances.id OFFSET 0) AS "shared!"
                FROM instances WHERE deleted_at IS NULL "# + $filter
@@ -183,17 +190,25 @@ macro_rules! select_instances {
 }
 
 pub async fn find(db: &PgPool, of: &impl Owner, id: Uuid) -> Result<Option<InstanceRow>> {
-    let row = select_instances!("AND id = $2", of.owner_id(), id).fetch_optional(db).await?;
+    let row = find_for(db, of.owner_id(), id).await?;
     Ok(row.filter(|row| row.owner_id == of.owner_id() || of.may_be_guest() && !row.rights.is_empty()))
 }
 
 /// For `authorize` alone, which then decides whether the caller may know of it.
 pub async fn find_anyones<R: Right>(db: &PgPool, by: &Authorized<R>, id: Uuid) -> Result<Option<InstanceRow>> {
-    Ok(select_instances!("AND id = $2", by.user_id(), id).fetch_optional(db).await?)
+    find_for(db, by.user_id(), id).await
+}
+
+async fn find_for(db: &PgPool, user: Uuid, id: Uuid) -> Result<Option<InstanceRow>> {
+    match select_instances!(own "AND id = $2 AND (owner_id = $1) IS TRUE", user, id).fetch_optional(db).await? {
+        None => Ok(select_instances!("AND id = $2", user, id).fetch_optional(db).await?),
+        own => Ok(own),
+    }
 }
 
 pub async fn find_live_by_name(db: &PgPool, of: &impl Owner, name: &str) -> Result<Option<InstanceRow>> {
-    Ok(select_instances!("AND owner_id = $1 AND live AND name = $2", of.owner_id(), name).fetch_optional(db).await?)
+    let row = select_instances!(own "AND owner_id = $1 AND live AND name = $2", of.owner_id(), name);
+    Ok(row.fetch_optional(db).await?)
 }
 
 pub struct Filter<'a> {
