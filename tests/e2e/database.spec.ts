@@ -56,6 +56,8 @@ test("a pooler that drops notifications stops the start @long", async ({ postgre
   const pooler = createServer((near) => {
     const far = connect(5432, host).on("error", () => {});
     near.on("error", () => {}).pipe(far);
+    // As PgBouncer does.
+    near.on("data", (data) => data.includes("extra_float_digits") && near.destroy());
     // A notification is the message `A`, and comes by itself.
     far.on("data", (data) => data.toString("latin1").startsWith("A") || near.write(data));
     far.on("end", () => near.end());
