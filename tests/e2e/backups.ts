@@ -27,7 +27,7 @@ export async function storeSecret(user: User): Promise<void> {
   await ok(user.api.PUT("/api/me/env/{name}", { params: { path: { name: "KEPT" } }, body: { value: "sealed" } }));
 }
 
-export async function expectSecret(server: Server, { email, password }: User): Promise<void> {
+export async function expectSecret(server: Pick<Server, "signIn">, { email, password }: User): Promise<void> {
   const shell = await (await server.signIn(email, password)).shell();
   expect((await shell.run("echo $KEPT")).output).toBe("sealed\n");
 }

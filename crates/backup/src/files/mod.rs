@@ -46,5 +46,7 @@ pub fn relocate(path: &Path, user: Uuid, home: &Path) -> Option<PathBuf> {
     let former = path.ancestors().find(|it| it.is_absolute() && it.ends_with(&unwrapped));
     let former = former.unwrap_or(Path::new(SANDBOX_HOME));
     let rest = path.strip_prefix(former).ok().filter(|_| former != home)?;
-    Some(home.iter().chain(rest).collect())
+    let moved: PathBuf = home.iter().chain(rest).collect();
+    // No link can hold a longer one, and one user's link must not fail the restore.
+    (moved.as_os_str().len() < libc::PATH_MAX as usize).then_some(moved)
 }

@@ -20,7 +20,7 @@ use crate::{Summary, archive};
 
 const READABLE_BY_ALL: u32 = 0o004;
 
-/// Adds the directory `root` under `name`: all of it, or `only` one thing in it. False if there is none.
+/// Adds the directory `root` under `name`: all of it, or `only` one thing in it. False if it cannot be had.
 pub fn pack(
     tar: &mut Builder<impl Write>,
     summary: &mut Summary,
@@ -34,9 +34,15 @@ pub fn pack(
     };
     let metadata = root.metadata()?;
     anyhow::ensure!(metadata.is_dir(), "{} is not a directory", name.display());
+    let names = match only.map_or_else(|| names(&root), |only| Ok(vec![only.into()])) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            summary.warn(format!("left out {name:?}: {error}"));
+            return Ok(false);
+        }
+        names => names.with_context(|| format!("cannot read {}", name.display()))?,
+    };
     let mut packer = Packer { tar, summary, owner: metadata.uid(), linked: HashMap::new() };
-    let names = only.map_or_else(|| names(&root), |only| Ok(vec![only.into()]));
-    packer.directory(&root, &metadata, name, names.with_context(|| format!("cannot read {}", name.display()))?, 0)?;
+    packer.directory(&root, &metadata, name, names, 0)?;
     Ok(true)
 }
 

@@ -160,6 +160,7 @@ fn only_paths_in_the_former_home_move() {
         (format!("{SANDBOX_HOME}s/a"), &new, None),
         (format!("/old/homes/{}/a", Uuid::max()), &new, None),
         (format!("homes/{USER}/a"), &new, None),
+        (format!("{SANDBOX_HOME}/{}", "a".repeat(4080)), &new, None),
     ] {
         assert_eq!(relocate(path.as_ref(), USER, home.as_ref()).map(|it| it.display().to_string()), moved);
     }
