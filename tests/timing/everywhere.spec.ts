@@ -1,9 +1,10 @@
 // Times every route, command and page on three sizes of database, for docs/performance.md. Nothing here asserts a time.
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "../browser/portal.ts";
 import { Server } from "../harness/index.ts";
 import { timeCommands } from "./everywhere/commands.ts";
+import { weighProcesses, weighRows } from "./everywhere/costs.ts";
 import { SIZES, type Size, worstFirst } from "./everywhere/figures.ts";
 import { CACHE, giveHistory } from "./everywhere/history.ts";
 import { timeLists } from "./everywhere/lists.ts";
@@ -29,6 +30,10 @@ for (const size of Object.keys(SIZES) as Size[]) {
     test.afterAll(() => server.dispose());
 
     test("starts", () => timeStarts(server, size));
+    test("costs", async ({ startServer }) => {
+      if (size === "empty") await weighProcesses(await startServer(), size);
+      else weighRows(server, size);
+    });
     test("lists", () => timeLists(server, size));
     test("calls", () => timeOtherCalls(server, size));
     test("commands", ({ model }) => timeCommands(server, size, model));
@@ -40,6 +45,7 @@ for (const size of Object.keys(SIZES) as Size[]) {
 }
 
 test.afterAll(() => {
+  mkdirSync(CACHE, { recursive: true });
   writeFileSync(join(CACHE, "everywhere.md"), worstFirst());
   console.log(worstFirst());
 });

@@ -22,7 +22,7 @@ interface Measured {
 const measured = new Map<string, Map<string, Partial<Record<Size, Measured>>>>();
 export const PAGES_OF_50 = "Lists, a page of 50 (ms)";
 
-const read = (path: string) => {
+export const read = (path: string) => {
   try {
     return readFileSync(path, "utf8");
   } catch {

@@ -37,7 +37,7 @@ INSERT INTO logins (id, user_id, method, expires_at) SELECT id, owner_id, 'passw
 INSERT INTO api_tokens (id, user_id, name, token_hash, scopes, expires_at)
 SELECT id, owner_id, 'token ' || k, uuid_send(id), '{read}', now() + interval '1 year' FROM belongings;
 INSERT INTO rules (id, owner_id, name, rule)
-SELECT pg_temp.id_at(pg_temp.time_at(k / 100.0), n), id, 'rule ' || k,
+SELECT pg_temp.id_at(pg_temp.time_at(k / 100.0), n), id, 'no tool' || k,
        json_build_object('effect', 'deny', 'matcher', json_build_object('kind', 'prefixes', 'prefixes', ARRAY['tool' || k]))
 FROM people, generate_series(1, CASE WHEN n <= 3 THEN 60 ELSE 10 END) k WHERE :users > 0 AND n <> 5;
 

@@ -57,7 +57,8 @@ export async function timeLists(server: Server, size: Size) {
   sql(
     server,
     `INSERT INTO deliveries (destination_id, topic, status, body)
-     SELECT '${webhook.id}', 'instance.deleted', 'delivered', repeat('x', 500) FROM generate_series(1, ${size === "empty" ? 0 : 2000})`,
+     SELECT '${webhook.id}', 'instance.deleted', 'delivered', repeat('x', 500) FROM generate_series(1, ${size === "empty" ? 0 : 2000});
+     ANALYZE deliveries`,
   );
   const daysAgo = (days: number) => new Date(Date.now() - days * 86_400_000).toISOString();
   const old = `SELECT id FROM instances WHERE owner_id = '${busy.id}' AND created_at > '${daysAgo(200)}' ORDER BY id LIMIT 1`;

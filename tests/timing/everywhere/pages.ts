@@ -33,7 +33,7 @@ export async function timerOfPages(user: User, visit: Visit) {
   await page.addInitScript(noteWhenLoaded, QUIET_MS);
   return async (path: string) => {
     await page.goto(user.url + path, { waitUntil: "commit" });
-    const loadedAt = await (await page.waitForFunction("window.loadedAt")).jsonValue();
+    const loadedAt = await (await page.waitForFunction(() => Reflect.get(window, "loadedAt"))).jsonValue();
     const failure = await page.locator("[role=alert] .blank, h1:text-is('Not found')").allTextContents();
     if (failure.length > 0) throw new Error(`${path}: ${failure}`);
     return Number(loadedAt);

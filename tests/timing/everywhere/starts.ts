@@ -1,18 +1,15 @@
 // How long the server takes to start, and what it holds and uses at rest.
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, ok, type Server, times } from "../../harness/index.ts";
-import { elapsed, Figures, processorMs, type Size } from "./figures.ts";
+import { elapsed, Figures, processorMs, read, type Size } from "./figures.ts";
 
 const STARTS = 3;
 const SIGN_INS = 8;
 /** Two rounds of the job that enforces caps. */
 const REST_MS = 4000;
 
-export function megabytes(pid: number, measure: "Rss" | "Pss"): number {
-  const kibibytes = new RegExp(`^${measure}: +(\\d+)`, "m").exec(
-    readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"),
-  )?.[1];
+export function megabytes(pid: number, measure: "Rss" | "Pss" | "Anonymous"): number {
+  const kibibytes = new RegExp(`^${measure}: +(\\d+)`, "m").exec(read(`/proc/${pid}/smaps_rollup`))?.[1];
   return (Number(kibibytes) * 1024) / 1e6;
 }
 
@@ -30,6 +27,7 @@ export async function timeStarts(server: Server, size: Size) {
   await times(SIGN_INS, () => server.admin());
   const admin = await server.admin();
   figures.add("Resident memory after nine sign-ins (MB)", megabytes(server.pid, "Rss"));
+  figures.add("Of that, its own and not pages of the binary or libraries (MB)", megabytes(server.pid, "Anonymous"));
 
   await ok(admin.api.PUT("/api/team/limits", { body: { monthly_spend_usd: 1e6, instance_spend_usd: 1e6 } }));
   const before = processorMs();

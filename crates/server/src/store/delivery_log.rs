@@ -68,7 +68,7 @@ pub async fn list(
     window: &Window<u64>,
 ) -> Result<Page<DeliveryRecord>> {
     let rows = select_deliveries!(
-        "AND destination_id = $2 AND position < $3 AND status = coalesce($4, status) ORDER BY position DESC LIMIT $5",
+        "AND destination_id = $2 AND position < $3 AND coalesce(status = $4, true) ORDER BY position DESC LIMIT $5",
         by.user_id(),
         destination,
         window.after.and_then(|after| i64::try_from(after).ok()).unwrap_or(i64::MAX),
