@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { connectTo, outputOf } from "../e2e/isolation/machine.ts";
+import { connectTo, onHost, outputOf } from "../e2e/isolation/machine.ts";
 import { bash, expect, ok, REPOSITORY, type ScriptedModel, type User, until } from "../harness/index.ts";
 import { allowAndDeny, expectPortal, mainJob } from "./deployment.ts";
 import { Container, compose, DATA_DIR, docker, homeOf, inspect, logOf, settingsFor, waitForHealth } from "./docker.ts";
@@ -90,7 +90,8 @@ test("a user can build software, and has an account for the programs that ask", 
   const script = `set -e; cd $(mktemp -d)
     echo 'int main() { __builtin_puts("C++"); }' >a.cc; make -s a; ./a
     python3 -m venv env; env/bin/python -c 'import multiprocessing as m; print(m.Manager().list([6 * 7]))'
-    echo '{"name": "app", "version": "1.0.0", "scripts": {"test": "node -p os.userInfo().homedir"}}' >package.json
+    echo '{"name": "app", "version": "1.0.0", "scripts": {"test": "node test.js"}}' >package.json
+    echo 'console.log(require("os").userInfo().homedir)' >test.js
     npm install --offline --silent; npm test --silent
     git init -q; git add a.cc; git -c user.name=A -c user.email=a@example.com commit -qm first; git log --format=%s
     ssh -G example.com | grep '^userknownhostsfile' | cut -d' ' -f2; id -un; id -gn
@@ -208,7 +209,14 @@ test("an agent uses the toolchains of an extended image", async ({ model }) => {
 
 test("with namespaces allowed, the same image takes the stronger boundary", async ({ model }) => {
   const allowed = ["seccomp", "systempaths", "apparmor"].flatMap((name) => ["--security-opt", `${name}=unconfined`]);
-  const container = await Container.run("stronger", settingsFor(model), [...allowed, "--device", "/dev/net/tun"]);
+  // In the box, with the mode that most hosts give it.
+  const tun = join(tmpdir(), "tun");
+  await outputOf(onHost(`rm -f ${tun}; mknod -m 666 ${tun} c 10 200`));
+  const container = await Container.run("stronger", settingsFor(model), [
+    ...allowed,
+    "--device",
+    `${tun}:/dev/net/tun`,
+  ]);
   const { boundary } = await ok((await container.admin()).api.GET("/api/system"));
   expect(boundary).toMatchObject({ own_uid: true, sandboxed: true, network: "private" });
   await mainJob(await container.createUser(), model);
