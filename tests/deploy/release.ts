@@ -62,6 +62,8 @@ export class Release extends Deployment {
   }
 
   async install(model: ScriptedModel, values: object = {}): Promise<this> {
+    // The one node may have only two cores. Equal requests keep busy servers from starving a runner.
+    const resources = { requests: { cpu: "50m", memory: "64Mi" } };
     const usual = {
       image: { repository: "agentwire", tag: "latest" },
       publicUrl: this.url,
@@ -69,9 +71,8 @@ export class Release extends Deployment {
       secrets: { admin: { name: "agentwire-admin" } },
       ingress: { tlsSecret: "agentwire-tls" },
       config: { auth: { access_token_seconds: 3600 }, sandbox: { pass_env: Object.keys(model.environment) } },
-      server: { env: Object.entries(model.environment).map(([name, value]) => ({ name, value })) },
-      // The one node may have only two cores.
-      runners: { resources: { requests: { cpu: "10m", memory: "64Mi" } } },
+      server: { env: Object.entries(model.environment).map(([name, value]) => ({ name, value })), resources },
+      runners: { resources },
       networkPolicy: { runnerEgress: [{ to: [{ ipBlock: { cidr: `${NODE}/32` } }], ports: [{ port: model.port }] }] },
     };
     await this.#helm("install", setting(values), usual);
