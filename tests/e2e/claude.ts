@@ -6,6 +6,9 @@ export type Instance = Schemas["Instance"];
 
 export const CLAUDE = { agent_type: "claude" };
 
+/** A step of a script that calls one tool. */
+export const tool = (name: string, input: Record<string, unknown>) => ({ tools: [{ name, input }] });
+
 /** Writes a file in a user's home, as that user would have. Anything but a string is written as JSON. */
 export function writeAs(user: User, path: string, content: unknown): void {
   const { uid, gid } = statSync(user.home);

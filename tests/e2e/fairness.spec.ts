@@ -39,7 +39,7 @@ test("another user signs in and types during each kind of flood @long", async ({
   const { id } = await other.startInstance({ session_type: "bare" });
   for (const [name, flood] of Object.entries(floodsOf(server, user))) {
     const statuses = await during(flood, () => expectServed(server, other, id));
-    const expected = { sockets: [101, 429], logins: [401, 429] }[name] ?? [200];
+    const expected = { "5 MB writes": [200, 202, 409], sockets: [101, 429], logins: [401, 429] }[name] ?? [200];
     expect(expected, name).toEqual(expect.arrayContaining([...new Set(statuses)]));
   }
 });

@@ -24,7 +24,11 @@ export function floodsOf(server: Server, user: User): Record<string, Flood> {
           .end(body);
       });
   };
-  const write = { operation: "Write", details: { file_path: "/etc/passwd", content: "a line\n".repeat(700_000) } };
+  const write = {
+    operation: "Write",
+    timeout: 1,
+    details: { file_path: "big.txt", content: "a line\n".repeat(700_000) },
+  };
   const nested = `${"for a in 1 2 3 4; do ".repeat(8)}ls${"; done".repeat(8)}`;
   return {
     lists: { width: 256, attempt: call("/api/audit") },

@@ -1,10 +1,9 @@
 import { existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { bash, expect, test, until } from "../harness/index.ts";
-import { CLAUDE, holdCall, requestsOf, runTurn, waitForStatus, writeAs } from "./claude.ts";
+import { CLAUDE, holdCall, requestsOf, runTurn, tool, waitForStatus, writeAs } from "./claude.ts";
 
 const SHORT_DEADLINE = { env: { AGENTWIRE_PERMISSIONS__TIMEOUT: "5" } };
-const tool = (name: string, input: Record<string, unknown>) => ({ tools: [{ name, input }] });
 
 test("a call that Claude restates and asks about itself takes one card", async ({ user, model }) => {
   const instance = await user.startInstance(CLAUDE);

@@ -1,9 +1,8 @@
 // NULs, broken characters, deep nesting and formulas, on each way that text takes through the product.
 import { readFileSync } from "node:fs";
 import { byId, expect, expectProblem, ok, test, until } from "../harness/index.ts";
-import { CLAUDE } from "./claude.ts";
+import { CLAUDE, tool } from "./claude.ts";
 
-const tool = (name: string, input: Record<string, unknown>) => ({ tools: [{ name, input }] });
 const nested = (depth: number) => `${"[".repeat(depth)}${"]".repeat(depth)}`;
 
 test("an agent's broken characters and deep input reach the card, the turn and the transcript", async ({

@@ -92,7 +92,9 @@ fn swell(seed: &[u8], bytes: usize, random: &mut Rng) -> Vec<u8> {
     if unit.is_empty() || random.bool() {
         unit.extend(piece(random).bytes());
     }
-    [&seed[..place.start], &unit.repeat(bytes / unit.len()), &seed[place.end..]].concat()
+    // An even count at every size, so that quotes balance in all of them or in none.
+    let count = (bytes / unit.len()).next_multiple_of(2);
+    [&seed[..place.start], &unit.repeat(count), &seed[place.end..]].concat()
 }
 
 /// Some value inside this one, more often a leaf than not.
