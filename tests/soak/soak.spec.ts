@@ -53,9 +53,13 @@ test("faults at random lose nothing", async ({ soak }, info) => {
   await soak.populate(USERS);
   soak.work();
   const began = Date.now();
+  let deck: string[] = [];
   for (let done = 0; done < 1; done = (Date.now() - began) / (SECONDS * 1000)) {
     const kinds = done < SHARE_WITH_SERVER_FAULTS ? KINDS : OTHER_KINDS;
-    const burst = dice.shuffle(kinds).slice(0, 1 + dice.below(MOST_IN_A_BURST));
+    // As from a deck of cards, so that no kind is left out by chance.
+    deck = deck.filter((kind) => kinds.includes(kind));
+    if (deck.length === 0) deck = dice.shuffle(kinds);
+    const burst = deck.splice(0, 1 + dice.below(MOST_IN_A_BURST));
     const alongside = dice.pick(ON_A_FULL_DISK.filter((kind) => kinds.includes(kind)));
     const onFullDisk = () => fillDisk(soak, () => soak.inject(alongside).then(() => dice.pause(4 * GAP_MS)));
     console.log(`${Math.round(done * SECONDS)} s: ${burst.join(", ")}`);

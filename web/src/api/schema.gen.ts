@@ -3951,7 +3951,13 @@ export interface components {
             /** Format: int32 */
             exit_code?: number | null;
             gate?: components["schemas"]["Gate"] | null;
-            last_turn?: components["schemas"]["Turn"] | null;
+            last_turn?: {
+                /** @description The agent's last message. */
+                message?: string | null;
+                /** Format: int32 */
+                n: number;
+                outcome: components["schemas"]["Outcome"];
+            } | null;
             /**
              * Format: int32
              * @description The highest turn that has begun.
@@ -4126,21 +4132,21 @@ export interface components {
         TodoStatus: "pending" | "in_progress" | "completed" | "cancelled";
         /** @description The buckets do not overlap, so their sum is the total. */
         Tokens: {
-            /** Format: int64 */
+            /** Format: uint64 */
             cache_read: number;
-            /** Format: int64 */
+            /** Format: uint64 */
             cache_write: number;
             /**
-             * Format: int64
+             * Format: uint64
              * @description Input that was neither read from a cache nor written to one.
              */
             input: number;
             /**
-             * Format: int64
+             * Format: uint64
              * @description Output other than reasoning.
              */
             output: number;
-            /** Format: int64 */
+            /** Format: uint64 */
             reasoning: number;
         };
         /** @description Which tools an instance's roles leave it. */
@@ -5234,7 +5240,7 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
                 "application/octet-stream": string;
             };
