@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { byId, expect, ok, Program, processesWith, type Server, test, until } from "../harness/index.ts";
+import { byId, expect, ok, Program, processesWith, type Server, test, until, untilText } from "../harness/index.ts";
 import { sql } from "../harness/postgres.ts";
 import { backUp, expectSecret, restore, sh, storeSecret } from "./backups.ts";
 import { CLAUDE, restart, runTurn } from "./claude.ts";
@@ -73,8 +73,9 @@ test("a backup of a running server, restored into an empty data directory, has e
   expect(await diffOf(again, agent.id)).toMatchObject({ branch: "work", uncommitted: 1 });
   await restart(again, { ...agent, status: "stopped" });
   await runTurn(again, agent.id, model.script([{ text: "It is still blue." }]).prompt);
-  const transcript = await again.send("GET", `/api/instances/${agent.id}/transcript`);
-  expect(transcript.text.match(/Remember the blue door|It is still blue/g)).toHaveLength(2);
+  // Claude writes its last message down only after the turn has ended.
+  const read = async () => (await again.send("GET", `/api/instances/${agent.id}/transcript`)).text;
+  expect((await untilText(read, "It is still blue")).match(/Remember the blue door/g)).toHaveLength(1);
   expect((await again.instance(agent.id)).last_turn?.n).toBe(2);
 
   const boss = await fresh.admin();

@@ -1,5 +1,6 @@
-import { ADMIN, Client, cookiesOf, expect, expectProblem, freshAddress, ok, test, until } from "../harness/index.ts";
+import { ADMIN, Client, cookiesOf, expect, expectProblem, freshAddress, test, until } from "../harness/index.ts";
 import { BEHIND_PROXY, behind, PUBLIC_URL } from "../harness/proxy.ts";
+import { auditOf } from "./rules.ts";
 
 const { origin } = new URL(PUBLIC_URL);
 
@@ -28,7 +29,7 @@ for (const [name, tag] of [
       const login = await browser.send("POST", "/api/auth/login", { json: ADMIN });
       expect(login.headers["set-cookie"]).toEqual(Array(2).fill(expect.stringMatching(/Secure.*Path=\/agents/)));
       const signedIn = new Client(PUBLIC_URL, { ca, headers: { origin, ...cookiesOf(login) } });
-      const { items } = await ok(signedIn.api.GET("/api/audit"));
+      const items = await auditOf(signedIn, "action=login.");
       expect(items[0]?.address, "the caller's own address, not the proxy's or a claimed one").toBe(from);
       expectProblem(await signedIn.handshake("/api/events", { origin: "https://other.example" }), 403);
 

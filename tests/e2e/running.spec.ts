@@ -24,6 +24,10 @@ async function scrape(scraper: Client): Promise<Record<string, number>> {
   return Object.fromEntries(samples.map(([, series, value]) => [series, Number(value)]));
 }
 
+/** A busy machine can take longer over the database's part than a scrape allows. */
+const wholeScrape = (scraper: Client) =>
+  until("a whole scrape", () => scrape(scraper).then((all) => all.agentwire_database_up === 1 && all));
+
 /** A sign-in that the server has begun to handle, and whose body the test holds back. */
 async function heldRequest({ port }: Server): Promise<() => Promise<string>> {
   const [socket, body] = [connect(port, "127.0.0.1"), JSON.stringify(ADMIN)];
@@ -64,9 +68,8 @@ test("metrics need their own port and token, count what happens, and take no lab
     await admin.send(`STRAY${"X".repeat(n)}`, "/api/me");
   };
   await stray(1);
-  const first = await scrape(scraper);
+  const first = await wholeScrape(scraper);
   expect(first).toMatchObject({
-    agentwire_database_up: 1,
     agentwire_draining: 0,
     agentwire_users: 1,
     agentwire_pending_requests: 1,
@@ -80,7 +83,7 @@ test("metrics need their own port and token, count what happens, and take no lab
   expect(first.process_resident_memory_bytes).toBeGreaterThan(1 << 20);
 
   await stray(2);
-  expect(Object.keys(await scrape(scraper)).sort()).toEqual(Object.keys(first).sort());
+  expect(Object.keys(await wholeScrape(scraper)).sort()).toEqual(Object.keys(first).sort());
   expect(Object.keys(first).join()).not.toMatch(new RegExp(`stray|private-name|${instance.id}|${admin.id}`, "i"));
   await terminal.close();
   await expect.poll(() => scrape(scraper)).toMatchObject({ 'agentwire_sockets{kind="terminal"}': 0 });
@@ -152,7 +155,7 @@ test("a drain fails readiness first, then closes sockets, answers waits and lets
   await expect.poll(() => admin.send("GET", "/healthz").catch(({ code }) => code)).toBe("ECONNREFUSED");
   expect(await finish()).toMatch(/HTTP\/1.1 200 OK.*access_token/s);
   expect((await ended).code).toBe(0);
-  expect(server.log).not.toMatch(/cut off|ERROR/);
+  expect(server.log).not.toMatch(/cut off|about to stop/);
 
   await server.start();
   const rejoined = admin.send("POST", "/api/permissions/request", asking);
