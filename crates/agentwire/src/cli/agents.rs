@@ -148,6 +148,24 @@ fn is_installed(tools_dir: &Path, package: &Package) -> bool {
 mod tests {
     use super::*;
 
+    #[test]
+    fn scripts_are_decided_without_undoing_the_admins_manifest() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("package.json");
+        let package = Package { name: "a", version: "1", install_scripts: &[("a", true), ("b", false)] };
+        let reviewed = || {
+            review_scripts(&path, &package).ok()?;
+            serde_json::from_slice::<Value>(&fs::read(&path).unwrap()).ok()
+        };
+        assert_eq!(reviewed(), Some(json!({"allowScripts": {"a": true, "b": false}})));
+        fs::write(&path, r#"{"name": "own", "allowScripts": {"b": true}}"#).unwrap();
+        assert_eq!(reviewed(), Some(json!({"name": "own", "allowScripts": {"a": true, "b": true}})));
+        for damaged in ["{", "[]", r#"{"allowScripts": 1}"#] {
+            fs::write(&path, damaged).unwrap();
+            assert_eq!((reviewed(), fs::read_to_string(&path).unwrap()), (None, damaged.into()));
+        }
+    }
+
     /// The tests and the image install from that file.
     #[test]
     fn the_pinned_manifest_is_what_the_adapters_ask_for() {
