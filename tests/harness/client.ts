@@ -55,7 +55,10 @@ export class Client {
     readonly url: string,
     readonly options: ClientOptions = {},
   ) {
-    this.api = createClient<paths>({ baseUrl: url, fetch: (request) => this.#fetch(request) });
+    this.api = createClient<paths, `${string}/${string}json`>({
+      baseUrl: url,
+      fetch: (request) => this.#fetch(request),
+    });
   }
 
   /** Any request at all, for what the typed client rightly cannot express. */

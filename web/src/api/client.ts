@@ -4,7 +4,8 @@ import type { paths } from "./schema.gen";
 import { login, send } from "./send";
 import { baseUrl } from "./urls";
 
-export const api = createClient<paths>({ baseUrl, fetch: send });
+/** Answers are typed as JSON. An export is read with `parseAs`, or by the browser itself. */
+export const api = createClient<paths, `${string}/${string}json`>({ baseUrl, fetch: send });
 
 login.addEventListener("ended", () => queryClient.setQueryData(ME_KEY, null));
 

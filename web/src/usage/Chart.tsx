@@ -28,7 +28,6 @@ async function byDay(filter: Query): Promise<UsageGroup[]> {
   do {
     const query = { ...filter, group_by: "day", limit: LARGEST_PAGE, cursor };
     const page = await unwrap(api.GET("/api/usage", { params: { query } }));
-    if (typeof page === "string") break;
     days.push(...page.items);
     cursor = page.next_cursor ?? undefined;
   } while (cursor);

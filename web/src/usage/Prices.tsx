@@ -74,8 +74,7 @@ function PriceForm({ price, close }: { price?: Price; close(): void }) {
   const used = useQuery({
     queryKey: [USAGE, "models"],
     queryFn: () => unwrap(api.GET("/api/usage", { params: { query: { group_by: "model" } } })),
-    select: (report) =>
-      typeof report === "string" ? [] : report.items.filter((group) => group.unpriced_responses > 0),
+    select: (report) => report.items.filter((group) => group.unpriced_responses > 0),
     enabled: !price,
   });
   const save = useChange(USAGE, ({ text }: Fields) => {
