@@ -4,7 +4,11 @@
 
 use std::{future::pending, sync::atomic::Ordering, time::Duration};
 
-use tokio::{signal::unix::Signal, sync::watch, time::{sleep, timeout}};
+use tokio::{
+    signal::unix::Signal,
+    sync::watch,
+    time::{sleep, timeout},
+};
 
 use crate::Runner;
 

@@ -45,7 +45,7 @@ export function Loaded<Data>({ query, children }: { query: Query<Data>; children
     return (
       <div role="status">
         <Blank title="Waiting for your runner">
-          <ServerText text={query.failureReason.message} /> This loads by itself when it has.
+          <ServerText text={query.failureReason.message} /> This page loads by itself once it is up.
         </Blank>
       </div>
     );

@@ -79,7 +79,11 @@ pub async fn status(app: &App, _by: &Authorized<Administer>, user: User) -> Runn
 pub async fn try_crossings(app: &App, _by: &Authorized<Administer>) -> Result<Vec<Crossing>> {
     let tried = match &app.runners.placement {
         Placement::Host(launcher) => launcher.try_crossings().await,
-        Placement::Pods(pods) => pods.try_crossings().await.map_err(anyhow::Error::msg),
+        Placement::Pods(pods) => {
+            // In a task, so that the throwaway pods are deleted even if the caller hangs up.
+            let pods = pods.clone();
+            tokio::spawn(async move { pods.try_crossings().await }).await?.map_err(anyhow::Error::msg)
+        }
     };
     tried.map_err(|error| Error::new(Code::RunnerUnavailable, format!("The check could not run: {error:#}.")))
 }
