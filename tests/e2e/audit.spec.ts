@@ -25,7 +25,8 @@ test("every decision is logged with its input, and filters narrow the log", asyn
 
   const paged: Schemas["AuditEvent"][] = [];
   for (let cursor: string | null | undefined; cursor !== null; ) {
-    const page = await ok(user.api.GET("/api/audit", { params: { query: { limit: 2, cursor } } }));
+    const path: string = `/api/audit?limit=2${cursor ? `&cursor=${encodeURIComponent(cursor)}` : ""}`;
+    const { json: page } = await user.send<Schemas["Page_AuditEvent"]>("GET", path);
     paged.push(...page.items);
     cursor = page.next_cursor;
   }

@@ -1,4 +1,5 @@
 import { type Client, expect, expectProblem, ok, type Schemas, statusesOf, test, times } from "../harness/index.ts";
+import { auditOf } from "./rules.ts";
 
 type Request = Schemas["PermissionRequest"];
 
@@ -62,7 +63,7 @@ test("of a hundred racing decisions one wins, the others are told who, and the l
     if (answer.status === 409)
       expect(answer.json.detail).toContain(`${outcome?.status} by ${outcome?.decided_by?.name}`);
   }
-  const { items } = await ok(user.api.GET("/api/audit"));
+  const items = await auditOf(user, "");
   expect(items.filter(({ action }) => /^permission\.(granted|denied)$/.test(action))).toMatchObject([
     { action: `permission.${outcome?.status}`, subject_id: id, actor: { id: user.id }, address: user.options.from },
   ]);

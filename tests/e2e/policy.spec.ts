@@ -3,6 +3,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, wr
 import { dirname, join } from "node:path";
 import { expect, ok, test, type User, until } from "../harness/index.ts";
 import { type Instance, writeAs } from "./claude.ts";
+import { auditOf } from "./rules.ts";
 
 const SHELL = { session_type: "bare" } as const;
 const PATTERNS = ".agentwire/hooks/damage-control/patterns.yaml";
@@ -100,8 +101,8 @@ test("a user's scripts get each event, and one that fails denies the call", asyn
   expect(await submit(user, shell, "hostname")).toMatchObject(refusal("Not that."));
   expect((await event("tool.before")).data).toMatchObject({ operation: "Bash", details: { command: "hostname" } });
   expect((await submit(user, shell, "true")).status).toBe(200);
-  const audit = await ok(user.api.GET("/api/audit", { params: { query: { action: "permission.denied" } } }));
-  expect(audit.items.map(({ details }) => details.rule)).toEqual(["hook:guard"]);
+  const audit = await auditOf(user, "action=permission.denied");
+  expect(audit.map(({ details }) => details.rule)).toEqual(["hook:guard"]);
 
   await user.act(shell.id, "stop");
   expect((await event("instance.ended")).data.status).toBe("stopped");

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "node:tls";
 import { ADMIN, Client, cookiesOf, expect, expectProblem, ok, secretOf, test } from "../harness/index.ts";
+import { auditOf } from "./rules.ts";
 
 /** Not a loopback address, though it is on the loopback device of the tests' own network namespace. */
 const OUTER = "192.0.2.10";
@@ -63,7 +64,7 @@ test("behind a trusted proxy there is plain HTTP, and only the proxy may name th
   await logIn(new Client(server.url, { from: PROXY, headers }));
   const login = await logIn(new Client(server.url, { from: "127.0.0.8", headers }));
 
-  const { items } = await ok(server.client(`${login.json.access_token}`).api.GET("/api/audit"));
+  const items = await auditOf(server.client(`${login.json.access_token}`), "");
   const addresses = items.filter(({ action }) => action === "login.created").map(({ address }) => address);
   expect(addresses.sort()).toEqual(["127.0.0.8", "127.6.6.6"]);
 });
