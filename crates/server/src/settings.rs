@@ -1,6 +1,6 @@
 //! What the operator decides. The binary reads it from the config file, the environment and flags.
 
-use std::{borrow::Cow, net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{borrow::Cow, net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use agentwire_policy::RuleSet;
 use agentwire_protocol::runner::Variables;
@@ -15,6 +15,11 @@ pub struct Settings {
     pub public_url: Option<Url>,
     /// Peers that end TLS for us, and whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
+    /// How long a server that was told to stop goes on serving, though it is no longer ready.
+    pub drain_delay: Duration,
+    /// How long requests then have to finish.
+    pub drain_timeout: Duration,
+    pub metrics: Option<MetricsEndpoint>,
     pub certificate: Option<CertificateFiles>,
     pub acme: Option<Acme>,
     pub oidc: Option<Oidc>,
@@ -32,6 +37,12 @@ pub struct Settings {
     /// Given to every instance.
     pub passed_variables: Variables,
     pub portal: fn(&str) -> Option<Asset>,
+}
+
+pub struct MetricsEndpoint {
+    pub listen: SocketAddr,
+    /// Without one, whoever reaches the port may read.
+    pub token: Option<String>,
 }
 
 pub struct CertificateFiles {

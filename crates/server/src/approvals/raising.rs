@@ -51,6 +51,9 @@ pub async fn raise(app: &App, of: &impl Owner, raised: Raised<'_>, attempt: Opti
     loop {
         let draft = draft(&policy, raised);
         if let Some(id) = drafts::store_one(app.db(), of, policy.revisions, attempt, &draft).await? {
+            if id == raised.id {
+                app.metrics.count_ruling(&draft.standing);
+            }
             return Ok(Some(id));
         }
         let tried = policy.revisions;

@@ -10,7 +10,7 @@ use super::extract::{Json, Paging, Query};
 use crate::{
     app::App,
     authorize::{Administer, Authorized},
-    error::Result,
+    error::{Code, Error, Result},
     runners,
     store::users,
 };
@@ -30,9 +30,12 @@ async fn liveness() -> Json<Health> {
     Json(Health { status: "ok".to_owned() })
 }
 
-/// Whether the server reaches its database
+/// Whether the server reaches its database, and is not about to stop
 #[utoipa::path(get, path = "/readyz", tag = "system", security(()), responses((status = 200, description = "It does", body = Health)))]
 async fn readiness(State(app): State<App>) -> Result<Json<Health>> {
+    if app.drain.has_begun() {
+        return Err(Error::new(Code::Draining, "This server is about to stop."));
+    }
     app.db().acquire().await?.ping().await?;
     Ok(liveness().await)
 }

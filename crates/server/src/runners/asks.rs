@@ -73,6 +73,9 @@ impl Asks {
             Err(error) if error.code != Code::DatabaseUnavailable => Vec::new(),
             stored => stored?,
         };
+        for draft in drafts.iter().filter(|draft| stored.contains(&draft.raised.id)) {
+            self.app.metrics.count_ruling(&draft.standing);
+        }
         asks.retain(|ask| !stored.contains(&ask.id));
         Ok(stored.iter().filter_map(|id| verdicts.remove(id)).collect())
     }
