@@ -79,7 +79,7 @@ export default function UsagePage() {
     queryKey: [USAGE, query],
     queryFn: async ({ pageParam: cursor }) => {
       const page = await unwrap(api.GET("/api/usage", { params: { query: { ...query, cursor } } }));
-      return { ...(page as Exclude<typeof page, string>), by, query };
+      return { ...page, by, query };
     },
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.next_cursor,
