@@ -20,7 +20,7 @@ impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let (number, name) = self.code.status_and_name();
         let status = StatusCode::from_u16(number).expect("every code has a valid status");
-        if status.is_server_error() && self.code != Code::Draining {
+        if status.is_server_error() && !matches!(self.code, Code::Draining | Code::RunnerPending) {
             tracing::error!(code = name, "{self}");
         }
         let mut headers = header::HeaderMap::new();
