@@ -10,10 +10,11 @@ import { createProject, diffOf, worktreesOf } from "./projects.ts";
 const ODD_FILES = `mkdir ~/odd; cd ~/odd
   echo text >plain; ln plain twin; echo odd >$'new\\nline \\xff'; touch -d 2001-02-03 plain
   printf '#!/bin/sh\\n' >tool; chmod 4755 tool; mkfifo fifo; echo locked >locked; chmod 0 locked
-  truncate -s 1T holes; echo data >>holes
+  truncate -s 1T holes; echo data >>holes; truncate -s 1M $'..\\xff'$(printf a%.0s {1..120})
   mkdir fixed; echo inside >fixed/file; chmod 555 fixed
   ln -s / root; ln -s "$SECRET" secret; ln -s .././/plain dangling`;
-const LIST = "cd ~/odd; stat -c '%N %A %h %s' -- [dpnhrst]* fixed/file; stat -c '%Y' plain; tail -c 5 holes";
+const LIST =
+  "cd ~/odd; stat -c '%N %A %h %s' -- [dpnhrst]* fixed/file; stat -c '%Y' plain; stat -c %s ..?* holes; tail -c 5 holes";
 
 const isEmpty = ({ dataDir }: Server) =>
   ["homes", "runners", "server"].every(

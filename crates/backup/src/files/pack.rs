@@ -19,6 +19,9 @@ use super::{MAX_DEPTH, MODE_BITS, pin, sparse, through};
 use crate::{Summary, archive};
 
 const READABLE_BY_ALL: u32 = 0o004;
+/// What a header has room for. A longer name goes in an entry before it, and the header gets a stand-in.
+const MAX_NAME_BYTES: usize = 100;
+const STAND_IN: &str = "@LongLink";
 
 /// Adds the directory `root` under `name`: all of it, or `only` one thing in it. False if it cannot be had.
 pub fn pack(
@@ -50,8 +53,8 @@ struct Packer<'a, W: Write> {
     tar: &'a mut Builder<W>,
     summary: &'a mut Summary,
     owner: u32,
-    /// The first name of each file that has several, by device and inode.
-    linked: HashMap<(u64, u64), PathBuf>,
+    /// The first name of each file that has several, by device, inode and time of change, since inodes are reused.
+    linked: HashMap<(u64, u64, i64, i64), PathBuf>,
 }
 
 enum Found {
@@ -118,7 +121,8 @@ impl<W: Write> Packer<'_, W> {
     fn file(&mut self, file: &File, metadata: &Metadata, path: &Path) -> io::Result<()> {
         self.summary.files += 1;
         if metadata.nlink() > 1 {
-            let first = self.linked.entry((metadata.dev(), metadata.ino())).or_insert_with(|| path.into()).clone();
+            let identity = (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec());
+            let first = self.linked.entry(identity).or_insert_with(|| path.into()).clone();
             if first != path {
                 return self.link(EntryType::Link, metadata, path, first.as_os_str());
             }
@@ -126,15 +130,21 @@ impl<W: Write> Packer<'_, W> {
         let extents = sparse::extents(file, metadata)?;
         let stored = extents.iter().map(|extent| extent.end - extent.start).sum();
         let has_holes = stored < metadata.len();
+        let mut name = path;
         if has_holes {
             sparse::announce(self.tar, &extents, metadata.len())?;
+            // For a POSIX header the library refuses a long name that it happens to cut right after `..`.
+            if path.as_os_str().len() > MAX_NAME_BYTES {
+                self.long_name(EntryType::GNULongName, path.as_os_str())?;
+                name = Path::new(STAND_IN);
+            }
         }
         // GNU tar looks for that announcement only before a POSIX header.
         let mut header =
             header(if has_holes { Header::new_ustar() } else { Header::new_gnu() }, EntryType::Regular, metadata);
         header.set_size(stored);
         let mut content = sparse::Content::new(file, &extents);
-        self.tar.append_data(&mut header, path, &mut content)?;
+        self.tar.append_data(&mut header, name, &mut content)?;
         if content.was_cut {
             self.summary.warn(format!("{path:?} shrank while it was read, so its copy ends in zeros"));
         }
@@ -146,12 +156,16 @@ impl<W: Write> Packer<'_, W> {
         let mut header = header(Header::new_gnu(), kind, metadata);
         // The library's own way would tidy the target's text.
         if header.set_link_name_literal(target.as_bytes()).is_err() {
-            let mut long = archive::header(Header::new_gnu(), EntryType::GNULongLink, 0, 0);
-            long.set_size(target.len() as u64 + 1);
-            self.tar.append_data(&mut long, "@LongLink", &*[target.as_bytes(), b"\0"].concat())?;
-            header.set_link_name_literal("@LongLink")?;
+            self.long_name(EntryType::GNULongLink, target)?;
+            header.set_link_name_literal(STAND_IN)?;
         }
         self.tar.append_data(&mut header, path, io::empty())
+    }
+
+    fn long_name(&mut self, kind: EntryType, name: &OsStr) -> io::Result<()> {
+        let mut long = archive::header(Header::new_gnu(), kind, 0, 0);
+        long.set_size(name.len() as u64 + 1);
+        self.tar.append_data(&mut long, STAND_IN, &*[name.as_bytes(), b"\0"].concat())
     }
 }
 
@@ -162,5 +176,7 @@ fn header(blank: Header, kind: EntryType, metadata: &Metadata) -> Header {
 fn names(directory: &File) -> io::Result<Vec<OsString>> {
     let mut names = fs::read_dir(through(directory))?.map(|it| Ok(it?.file_name())).collect::<io::Result<Vec<_>>>()?;
     names.sort();
+    // A file that is replaced meanwhile may be listed twice, and a restore refuses an archive that has a name twice.
+    names.dedup();
     Ok(names)
 }
