@@ -48,6 +48,15 @@ test("the private database moves to an external one, row for row, while agents g
     await expectSecret(await fresh.start(), admin);
     expect(sql(fresh, `SELECT status FROM permission_requests WHERE id = '${id}'`)).toBe("granted");
   });
+
+  await test.step("a backup without the variable does not take the private one that was left", async () => {
+    delete server.env.DATABASE_URL;
+    const refused = await server.run(["backup", join(server.dir, "stale.tar.gz")]);
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("last ran on an external database") });
+    await server.kill("SIGTERM");
+    await server.start();
+    expect(await server.run(["backup", join(server.dir, "private.tar.gz")])).toMatchObject({ code: 0 });
+  });
 });
 
 test("the private database moves to a newer Postgres @long", async ({ startServer }) => {

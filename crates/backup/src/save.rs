@@ -33,6 +33,9 @@ pub fn backup(site: &Site, output: impl Write) -> anyhow::Result<Summary> {
             "{} has no private database; set DATABASE_URL as it is set for the server",
             site.sandbox.data_dir.display()
         );
+        if is_private {
+            upkeep::check_private_is_in_use(&state_dir)?;
+        }
         let was_stopped = is_private && !upkeep::cluster_runs(&state_dir);
         let saved = runtime.block_on(save_database(site, &state_dir, server_files, output));
         if was_stopped && !upkeep::server_runs(&state_dir) {

@@ -38,6 +38,9 @@ pub async fn recover(settings: &Settings, state_dir: &Path, email: &str, promote
         settings.database_url.is_some() || cluster::postmaster(&dir).is_some(),
         "the database is not running; start the server first, or set DATABASE_URL as it is set for the server"
     );
+    if settings.database_url.is_none() {
+        crate::upkeep::check_private_is_in_use(state_dir)?;
+    }
     let database = Database::open(settings, &dir).await?;
     let Some(user) = users::by_email(&database.pool, &email).await?.filter(|user| !user.service) else {
         match users::admin_emails(&database.pool).await?.join(", ").as_str() {

@@ -83,6 +83,7 @@ impl Bound {
         let relay = listen::Relay::new(machine.relay_dir, &dir)?;
         let url = url(&settings, listener.local_addr()?, tls.is_some());
         crate::recovery::note_url(&dir, &url)?;
+        crate::upkeep::note_database(&dir, settings.database_url.is_some())?;
         let app = Arc::new(Shared {
             couriers: Couriers::new(&settings, &dir, &keys)?,
             url,

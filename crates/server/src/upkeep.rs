@@ -21,6 +21,8 @@ use crate::{
 
 /// Lies in the server's directory from a restore's first change until its last.
 pub const RESTORING_FILE: &str = "restoring";
+/// Lies there if the last server to start had `DATABASE_URL`.
+const EXTERNAL_FILE: &str = ".external-database";
 
 pub struct Database {
     /// Without one, it is the private cluster.
@@ -41,6 +43,25 @@ impl Database {
         };
         Ok(options.disable_statement_logging().connect().await?)
     }
+}
+
+/// Writes only a change, so that a full disk does not keep the server from starting.
+pub(crate) fn note_database(dir: &StateDir, is_external: bool) -> anyhow::Result<()> {
+    match (is_external, dir.join(EXTERNAL_FILE).exists()) {
+        (true, false) => dir.replace(EXTERNAL_FILE, ""),
+        (false, true) => Ok(fs::remove_file(dir.join(EXTERNAL_FILE))?),
+        _ => Ok(()),
+    }
+}
+
+/// A package's first start, or a move, leaves a private cluster that a command without the variable would take.
+pub fn check_private_is_in_use(state_dir: &Path) -> anyhow::Result<()> {
+    ensure!(
+        !fs::exists(state_dir.join(EXTERNAL_FILE))?,
+        "the server last ran on an external database; set DATABASE_URL as it is set for the server. If you mean the \
+         private database, first start the server without it"
+    );
+    Ok(())
 }
 
 pub fn cluster_dir(state_dir: &Path) -> PathBuf {
