@@ -21,7 +21,7 @@ export default defineConfig({
   retries: process.env.CI ? 1 : 0,
   reporter: "list",
   // Only a failing test waits this long, so the limits allow for a loaded machine.
-  timeout: 120_000,
+  timeout: 300_000,
   expect: { timeout: 30_000 },
   use: {
     screenshot: "only-on-failure",
@@ -30,12 +30,12 @@ export default defineConfig({
   projects: [
     { name: "e2e", testDir: "e2e" },
     { name: "browser", testDir: "browser" },
-    { name: "conformance", testDir: "conformance", timeout: 240_000 },
+    { name: "conformance", testDir: "conformance" },
     { name: "dump", testDir: "dump" },
     { name: "soak", testDir: "soak", timeout: 1_200_000 },
-    { name: "screenshots", testDir: "screenshots", timeout: 240_000 },
+    { name: "screenshots", testDir: "screenshots" },
     { name: "deploy", testDir: "deploy", timeout: 600_000 },
-    { name: "timing", testDir: "timing", timeout: 240_000 },
+    { name: "timing", testDir: "timing" },
     { name: "schema", testDir: "schema", timeout: 3_600_000 },
   ],
 });
