@@ -13,7 +13,8 @@ function* spoilBody(json: Record<string, unknown>, secret: boolean, required?: b
   yield [raw(Buffer.from([0x22, 0xff, 0xfe, 0x22])), INVALID];
   yield [raw(`${JSON.stringify(json)} trailing`), 400, /json/i];
   yield [raw("[".repeat(100_000)), INVALID];
-  yield [raw("null"), INVALID];
+  // The document gives `null` as a way to leave out an optional body.
+  yield [raw(required ? "null" : "7"), INVALID];
   if (required) yield [raw(""), [400, 415]];
   yield [{ headers: { "content-type": "text/plain" } }, 415, /content-type/i];
   yield [{ json: { ...json, surplus: 1 } }, 422, /surplus/];
