@@ -17,13 +17,13 @@ trustedProxies: []
 # Existing Secrets in the release's namespace. The chart makes none, so no secret passes through Helm.
 secrets:
   # A postgres:// URL.
-  database: {name: agentwire-database, key: url}
+  database: { name: agentwire-database, key: url }
   # Signs logins, encrypts stored secrets and certifies runners. Back it up with the database.
-  key: {name: agentwire-key, key: secret.key}
+  key: { name: agentwire-key, key: secret.key }
   # The first admin. Without a name, a server logs a set-up link.
-  admin: {name: "", emailKey: email, passwordKey: password}
+  admin: { name: "", emailKey: email, passwordKey: password }
   # The bearer token for metrics, if they are enabled.
-  metrics: {name: agentwire-metrics, key: token}
+  metrics: { name: agentwire-metrics, key: token }
 
 # More of config.yaml, as in docs/configuration.md. It becomes a ConfigMap: give secrets through `server.env`.
 config: {}
@@ -31,10 +31,10 @@ config: {}
 server:
   replicas: 2
   resources:
-    requests: {cpu: 100m, memory: 256Mi}
-    limits: {memory: 1Gi}
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
   # A stopping replica goes on serving for `delay` seconds, until the Ingress has noticed. Requests then get `timeout`.
-  drain: {delay: 5, timeout: 20}
+  drain: { delay: 5, timeout: 20 }
   # How many replicas a node drain may take at once.
   maxUnavailable: 1
   env: []
@@ -58,8 +58,8 @@ runners:
   image: ""
   # For each user.
   resources:
-    requests: {cpu: 250m, memory: 512Mi}
-    limits: {cpu: "4", memory: 8Gi}
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { cpu: "4", memory: 8Gi }
   # The cluster's default class, if empty.
   storageClass: ""
   volumeSize: 20Gi
