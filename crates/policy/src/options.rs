@@ -25,6 +25,8 @@ pub struct Options<'a> {
     pub operands: Vec<&'a Word>,
     /// With [`Options::leading`]: all from the first operand on.
     pub rest: &'a [Word],
+    /// An unknown long flag may be short for one that takes the next word, so `rest` may begin elsewhere.
+    pub is_ambiguous: bool,
 }
 
 impl<'a> Options<'a> {
@@ -40,6 +42,7 @@ impl<'a> Options<'a> {
 
     fn read(description: &str, words: &'a [Word], only_leading: bool) -> Self {
         let (mut flags, mut operands, mut words) = (Vec::new(), Vec::new(), words.iter());
+        let mut is_ambiguous = false;
         while let Some(word) = words.as_slice().first() {
             let is_flag = word.text.starts_with('-') && word.text != "-";
             if !is_flag && only_leading {
@@ -54,6 +57,9 @@ impl<'a> Options<'a> {
                 let name = word.text.split('=').next().unwrap_or_default();
                 let kind = kind_of(description, |known| known == name);
                 let attached = (name.len() < word.text.len()).then(|| word.tail(name.len() + 1));
+                is_ambiguous |= kind == Kind::Unknown
+                    && attached.is_none()
+                    && kind_of(description, |known| known.starts_with(name)).takes_value();
                 let value = attached.or_else(|| kind.takes_value().then(|| words.next().cloned()).flatten());
                 flags.push(Flag { name: name.to_owned(), kind, value });
             } else {
@@ -74,7 +80,7 @@ impl<'a> Options<'a> {
         }
         let rest = words.as_slice();
         operands.extend(rest.iter().filter(|_| !only_leading));
-        Self { flags, operands, rest }
+        Self { flags, operands, rest, is_ambiguous }
     }
 
     /// The flags with any of these space-separated names. A long one may be shortened.

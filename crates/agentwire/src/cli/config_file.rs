@@ -29,7 +29,7 @@ const AUTO: &str = "auto";
 /// How this server reads a file differently from the single-user tool.
 const DIFFERENCES: [&str; 3] = [
     "`standard` and `worker` take the configured mode; there they meant `bypass` and `restricted`.",
-    "A tool call is denied while the server cannot be reached.",
+    "While the server is away a tool call waits, and is denied at its deadline.",
     "A repeated key is an error.",
 ];
 

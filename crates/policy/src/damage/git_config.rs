@@ -26,11 +26,14 @@ pub fn sets_potent_key(arguments: &[Word]) -> bool {
         return false;
     }
     match options.rest {
-        _ if options.has("-e --edit --rename-section") => return true,
+        _ if options.is_ambiguous || options.has("-e --edit --rename-section") => return true,
         [verb, ..] if listed("edit rename-section", &verb.text) => return true,
         [verb, ..] if listed("get list unset remove-section", &verb.text) => return false,
         [verb, rest @ ..] if verb.text == "set" => options = Options::leading(VALUE_FLAGS, rest),
         _ => {}
+    }
+    if options.is_ambiguous {
+        return true;
     }
     // An unquoted variable may hold both.
     let [key, value, ..] = options.rest else { return options.rest.iter().any(|word| word.text.starts_with(UNKNOWN)) };

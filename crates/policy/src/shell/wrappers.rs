@@ -6,7 +6,7 @@ use super::{
     walk::Walker,
     world::{self, Flow, World},
 };
-use crate::{access, options::Options, wildcard::listed};
+use crate::{access, damage::UNKNOWABLE, options::Options, wildcard::listed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -36,18 +36,18 @@ const fn wrapper(names: (&'static str, &'static str), options: &'static str, ope
 }
 
 const CONTAINER_OPTIONS: &str = "-euwvphlm= --env= --env-file= --user= --workdir= --volume= --mount= --name= \
-    --publish= --network= --entrypoint= --platform= --label= --memory= --cpus= --add-host=";
+    --publish= --net= --network= --entrypoint= --platform= --label= --memory= --cpus= --add-host=";
 const WRAPPERS: &[Wrapper] = &[
     wrapper(("command builtin nohup", ""), "", 0, Kind::Transparent),
     wrapper(("timeout", ""), "-v -ks= --kill-after= --signal= --preserve-status --foreground", 1, Kind::Transparent),
     wrapper(("time", ""), "-pv -f= -o> --format= --output>", 0, Kind::Transparent),
     wrapper(("nice", ""), "-0123456789 -n= --adjustment=", 0, Kind::Transparent),
-    wrapper(("stdbuf", ""), "-ioe=", 0, Kind::Transparent),
+    wrapper(("stdbuf", ""), "-ioe= --input= --output= --error=", 0, Kind::Transparent),
     wrapper(("env cross-env", ""), "-uCSa= --unset= --chdir= --split-string= --argv0=", 0, Kind::Separate),
     wrapper(("exec", ""), "-a=", 0, Kind::Separate),
     wrapper(("sudo doas pkexec run0", ""), "-ughpCDrtTUR= --user= --group= --chdir= --prompt=", 0, Kind::Separate),
     wrapper(("setsid busybox toybox unbuffer fakeroot caffeinate chronic valgrind", ""), "", 0, Kind::Separate),
-    wrapper(("ionice", ""), "-cnp=", 0, Kind::Separate),
+    wrapper(("ionice", ""), "-cnp= --class= --classdata=", 0, Kind::Separate),
     wrapper(("chrt taskset chroot setarch", ""), "", 1, Kind::Separate),
     wrapper(("flock", ""), "-wEc= --timeout= --command=", 1, Kind::Separate),
     wrapper(("strace ltrace", ""), "-epsuEPabIX= -o>", 0, Kind::Separate),
@@ -97,6 +97,9 @@ impl Walker {
         }
         // Some take flags after their operand too.
         let later = Options::leading(wrapper.options, options.rest.get(wrapper.operands..).unwrap_or_default());
+        if options.is_ambiguous || later.is_ambiguous {
+            self.note(&UNKNOWABLE);
+        }
         let mut inner = world.clone();
         if listed("env sudo", program) {
             let chdir = if program == "env" { "-C --chdir" } else { "-D --chdir" };
@@ -190,6 +193,9 @@ impl Walker {
     fn xargs(&mut self, command: &Command, index: usize, world: &World) -> Result<(), Excess> {
         let described = "-IdELnPsj= -a< --max-args= --max-procs= --delimiter= --jobs= --arg-file<";
         let options = Options::leading(described, command.arguments());
+        if options.is_ambiguous {
+            self.note(&UNKNOWABLE);
+        }
         self.found.commands[index].accesses = access::of_flags(&options, world);
         let mut groups = options.rest.split(|word| word.text == ":::");
         let template = groups.next().unwrap_or_default();
