@@ -8,7 +8,8 @@ import { syncClock } from "../lib/clock";
 import { onResume } from "../lib/resume";
 import { applyEvent, type LiveState } from "./state";
 
-/** A stream of events is drawn this often. The first after a pause is drawn at once. */
+/** This many events are drawn as they come. A longer stream is drawn once in `REDRAW_MS`. */
+const BURST = 20;
 const REDRAW_MS = 100;
 
 let state: LiveState | undefined;
@@ -25,18 +26,19 @@ function notify() {
   for (const listener of listeners) listener();
 }
 
-let isPausing = false;
+let redrawsLeft = BURST;
 let isBehind = false;
 
 function notifySoon() {
-  isBehind = isPausing;
-  if (isPausing) return;
-  isPausing = true;
-  setTimeout(() => {
-    isPausing = false;
-    if (isBehind) notifySoon();
-  }, REDRAW_MS);
+  isBehind = redrawsLeft === 0;
+  if (isBehind) return;
+  if (redrawsLeft-- === BURST) setTimeout(earnRedraw, REDRAW_MS);
   notify();
+}
+
+function earnRedraw() {
+  if (++redrawsLeft < BURST) setTimeout(earnRedraw, REDRAW_MS);
+  if (isBehind) notifySoon();
 }
 
 export const requestKey = (id: string) => ["request", id];

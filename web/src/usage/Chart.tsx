@@ -96,10 +96,18 @@ function Plot({ bars, names, measure }: { bars: Bar[]; names: string[]; measure:
         aria-valuetext={reading}
         onKeyDown={move}
         onBlur={() => pick(undefined)}
-        onPointerLeave={({ pointerType }) => pointerType === "mouse" && pick(undefined)}
+        // A page that scrolls under a resting mouse makes it enter and leave, which must not undo what the keys chose.
+        onPointerLeave={({ pointerType, currentTarget }) =>
+          pointerType === "mouse" && !currentTarget.matches(":focus-visible") && pick(undefined)
+        }
       >
         {bars.map(({ from, parts }, place) => (
-          <div key={from} data-picked={place === picked || undefined} onPointerEnter={() => pick(place)}>
+          <div
+            key={from}
+            data-picked={place === picked || undefined}
+            onPointerDown={() => pick(place)}
+            onPointerMove={() => pick(place)}
+          >
             {parts.map(
               (part, series) =>
                 part > 0 && (
