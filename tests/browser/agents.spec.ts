@@ -61,7 +61,7 @@ test("a shell has no agent's panels and no state dot, and a missing agent says w
   await expect(kiro).toContainText(/unverified.*is not installed: ask the admin to install kiro-cli/);
   await expect(kiro.getByRole("button")).toHaveCount(0);
 
-  await page.getByRole("radio", { name: /A small model/ }).check();
+  await page.getByRole("radio", { name: /A small model/ }).click();
   await expect.poll(() => ok(user.api.GET("/api/me/classifier"))).toEqual({ classifier: "model" });
 });
 

@@ -183,7 +183,7 @@ test("ntfy, preferences and webhooks are set up in the portal", async ({ user, v
   await submit(page, "Save", { "Topic address": receiver.url });
   await button(page, "Send a test").click();
   await expect(page.getByText("The ntfy server took it.")).toBeVisible();
-  await page.getByRole("checkbox", { name: /Finished turns/ }).check();
+  await page.getByRole("checkbox", { name: /Finished turns/ }).click();
   await page.getByLabel("Also notify my approvers").selectOption("At once");
   const occasions = ["requests", "questions", "failures", "finished"];
   await expect
