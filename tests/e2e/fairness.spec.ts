@@ -55,7 +55,7 @@ test("a user's open calls and an address's connections are limited @long", async
 
   const from = freshAddress();
   const sockets: net.Socket[] = [];
-  while (sockets.length < 4097) {
+  while (sockets.length < 12_001) {
     const socket = net.connect({ host: "127.0.0.1", port: server.port, localAddress: from }).resume();
     sockets.push(socket.on("error", () => {}));
     await once(socket, "connect");

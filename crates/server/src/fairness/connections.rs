@@ -17,8 +17,8 @@ use tower::Layer;
 use super::lock;
 use crate::auth::limits::subscriber;
 
-/// Twice a user's open calls. A connection that has become a WebSocket counts for its user instead.
-const MAX_CONNECTIONS: usize = 4096;
+/// Room for 10,000 waiting requests from one office or CI farm. A WebSocket counts for its user instead.
+const MAX_CONNECTIONS: usize = 12_000;
 
 type Counts = Arc<Mutex<HashMap<IpAddr, usize>>>;
 
